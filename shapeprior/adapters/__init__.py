@@ -1,0 +1,1 @@
+"""The prior inside segmentation loops. Adapters know the protocol, never a model."""
