@@ -1,0 +1,58 @@
+"""The minimum cut of a grid, for callers whose arrays are known to be valid."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapeprior.kernels import maxflow
+
+Offsets = Sequence[Sequence[int]] | NDArray[np.integer]
+
+
+def axis_offsets(ndim: int) -> NDArray[np.int64]:
+    """One step along each axis, the last axis first: in 2-D, right and then down."""
+    return np.eye(ndim, dtype=np.int64)[::-1]
+
+
+def grid_cut(unary: NDArray, weights: NDArray, offsets: Offsets | None = None) -> NDArray[np.bool_]:
+    """`shapeprior.adapters.min_cut` without its checks.
+
+    Contiguous float32 and float64 arrays are read in place; any others are copied.
+    """
+    labels = np.greater(unary, 0, order="C")
+    if labels.size == 0 or len(weights) == 0:
+        return labels
+    geometry = _geometry(unary.shape, None if offsets is None else tuple(map(tuple, offsets)))
+    grid = (_as_floats(unary, (-1,)), _as_floats(weights, (-1, unary.size)), *geometry)
+
+    undecided = np.empty(unary.size, bool)
+    maxflow.find_undecided(*grid, undecided)
+    pixels = undecided.nonzero()[0]
+
+    arcs = (len(pixels), 2 * len(weights))
+    graph = (np.empty(len(pixels)), np.empty(arcs, np.uint32), np.empty(arcs))
+    maxflow.build_graph(*grid, pixels, *graph)
+    labels.ravel()[pixels] = maxflow.source_side(*graph)
+    return labels
+
+
+@lru_cache(maxsize=64)
+def _geometry(
+    shape: tuple[int, ...], offsets: tuple[tuple[int, ...], ...] | None
+) -> tuple[NDArray, NDArray, NDArray]:
+    """The shape, each offset followed by its opposite, and how far those move a flat index."""
+    forward = axis_offsets(len(shape)) if offsets is None else np.array(offsets, np.int64)
+    steps = forward.repeat(2, axis=0)
+    steps[1::2] *= -1
+    strides = np.cumprod((1, *shape[:0:-1]))[::-1]
+    return np.array(shape, np.int64), steps, steps @ strides
+
+
+def _as_floats(array: NDArray, shape: tuple[int, ...]) -> NDArray:
+    """A contiguous view, always read-only so that Numba compiles one variant for each dtype."""
+    dtype = np.float32 if array.dtype == np.float32 else np.float64
+    view = np.ascontiguousarray(array, dtype).reshape(shape)
+    view.flags.writeable = False
+    return view
