@@ -1,1 +1,2 @@
 from . import adapters as adapters
+from . import datasets as datasets
