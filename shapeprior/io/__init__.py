@@ -1,0 +1,5 @@
+"""Masks, annotations, photos and volumes, to and from disk. Names are imported on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .atomic import atomic_path as atomic_path
+from .folders import list_files as list_files
+from .mask_set import MaskSet as MaskSet
+from .mask_set import Skipped as Skipped
+from .reading import read_image as read_image
+from .reading import read_mask as read_mask
+from .reading import read_masks as read_masks
+from .reading import read_spacing as read_spacing
+from .writing import write_image as write_image
+from .writing import write_mask as write_mask

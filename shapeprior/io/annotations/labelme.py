@@ -1,0 +1,61 @@
+"""LabelMe JSON, drawn as LabelMe draws it: with Pillow, outline included."""
+
+import math
+from base64 import b64decode
+from functools import partial
+from io import BytesIO
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from ..errors import Refusal
+from ..pictures import open_picture, upright_size
+from .drawing import as_points, paste
+from .photos import size_of_photo
+from .shapes import Drawing, Shape, Sheet, Size
+
+
+def parse_labelme(document: dict, path: Path, size: Size | None) -> Sheet:
+    """Return the file's one sheet."""
+    if document.get("imageHeight") and document.get("imageWidth"):
+        size = int(document["imageHeight"]), int(document["imageWidth"])
+    elif document.get("imageData"):
+        size = upright_size(BytesIO(b64decode(document["imageData"])))
+    shapes = [
+        Shape(str(shape["label"]), _drawing(shape), group=shape.get("group_id"))
+        for shape in document["shapes"]
+    ]
+    image = PureWindowsPath(document.get("imagePath") or path.name).name  # splits at / and \
+    return Sheet(image, size or size_of_photo(path), shapes)
+
+
+def _drawing(shape: dict) -> Drawing | str:
+    kind = shape.get("shape_type") or "polygon"
+    if kind in ("point", "points", "line", "linestrip"):
+        return f"is a {kind}, which has no area"
+    if kind == "mask":
+        return partial(_draw_mask, shape)
+    if kind in ("polygon", "rectangle", "circle", "oriented_rectangle", "rotation"):
+        return partial(_draw_outline, kind, shape["points"])
+    raise Refusal(f"has a shape of the unknown type {kind!r}; convert it to a polygon")
+
+
+def _draw_mask(shape: dict, size: Size) -> NDArray[np.bool_]:
+    with open_picture(BytesIO(b64decode(shape["mask"]))) as patch:
+        return paste(np.asarray(patch.convert("L")) > 0, shape["points"], size)
+
+
+def _draw_outline(kind: str, coordinates: list, size: Size) -> NDArray[np.bool_]:
+    points = as_points(coordinates)
+    canvas = Image.new("L", (size[1], size[0]))
+    pen = ImageDraw.Draw(canvas)
+    if kind == "circle":
+        centre, on_rim = points.tolist()
+        pen.circle(centre, math.dist(centre, on_rim), fill=1, outline=1)
+    elif kind == "rectangle":  # dragged in any direction
+        pen.rectangle([*points.min(axis=0), *points.max(axis=0)], fill=1, outline=1)
+    elif len(points) > 2:
+        pen.polygon(points.ravel().tolist(), fill=1, outline=1)
+    return np.asarray(canvas) > 0

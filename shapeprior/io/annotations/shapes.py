@@ -1,0 +1,33 @@
+"""What every annotation parser hands over."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..raster import Spacing
+
+Size = tuple[int, ...]
+Drawing = Callable[[Size], NDArray[np.bool_]]
+
+
+@dataclass
+class Shape:
+    """One annotation. It is drawn only if its class is wanted."""
+
+    class_name: str
+    drawing: Drawing | str  # or the reason that it is no object
+    class_id: int | None = None  # as `label=` may give it
+    label: int | None = None  # its value in a label map
+    group: Hashable | None = None  # shapes of one class and group are one object
+
+
+@dataclass
+class Sheet:
+    """The annotations of one image, from the bottom to the top."""
+
+    image: str
+    size: Size
+    shapes: list[Shape] = field(default_factory=list)
+    spacing: Spacing | None = None

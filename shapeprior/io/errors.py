@@ -1,0 +1,43 @@
+"""Turn whatever goes wrong with a file into one error that names it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_EXTRAS = {"nibabel": "volumes", "nrrd": "volumes", "pycocotools": "coco"}
+
+
+class Refusal(ValueError):
+    """What is wrong with a file and the cure, from code that does not know the file's name."""
+
+
+class FileError(ValueError):
+    """A file that cannot be read or written. Its arguments are the path and the reason."""
+
+    def __str__(self) -> str:
+        return "{}: {}".format(*self.args)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Raise a `FileError` for any failure but the file system's own."""
+    try:
+        yield
+    except FileError:
+        raise
+    except Exception as error:  # on damaged input, decoders raise every type there is
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise FileError(path, _reason(error)) from error
+
+
+def _reason(error: Exception) -> str:
+    match error:
+        case Refusal():
+            return str(error)
+        case ImportError(name=str(name)) if name in _EXTRAS:
+            return f"needs {name}; pip install 'shapeprior[{_EXTRAS[name]}]'"
+        case MemoryError():
+            return "does not fit in memory; crop or shrink it"
+    detail = f"{type(error).__name__}: {error}"[:200]
+    return f"is damaged, or not what its extension says ({detail}); export it again"

@@ -1,0 +1,40 @@
+"""File names: which count, of what type, and in what order."""
+
+import os
+import re
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+_LITTER = re.compile(r"(\.|~\$).*|.*~|(eh)?thumbs\.db|desktop\.ini|icon\r", re.IGNORECASE)
+_DIGITS = re.compile(r"(\d+)")
+
+
+def list_files(folder: StrPath) -> list[Path]:
+    """List a folder's files, without subfolders, hidden files and system litter.
+
+    Parameters
+    ----------
+    folder : str or path-like
+
+    Returns
+    -------
+    list of pathlib.Path
+        In natural order: ``frame2.png`` comes before ``frame10.png``.
+    """
+    folder = Path(folder)
+    with os.scandir(folder) as entries:
+        # A broken link stays in the list, so that whoever reads it reports it.
+        names = [e.name for e in entries if e.is_file() or (e.is_symlink() and not e.is_dir())]
+    names = [name for name in names if not _LITTER.fullmatch(name)]
+    return [folder / name for name in sorted(names, key=_natural_key)]
+
+
+def suffix_of(path: Path) -> str:
+    """Return the extension in lower case; ``.nii.gz`` counts as one."""
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
+def _natural_key(name: str) -> tuple[list[int | str], str]:
+    parts = _DIGITS.split(name.casefold())
+    return [int(part) if part.isdecimal() else part for part in parts], name

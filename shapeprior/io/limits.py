@@ -1,0 +1,28 @@
+"""Sizes beyond which a file is refused, before the memory for it is taken."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from .errors import Refusal
+
+MAX_PIXELS = 150_000_000
+MAX_VOXELS = 2**29
+MAX_LABELS = 65_535
+MAX_ANNOTATION_BYTES = 2**29
+MAX_DRAWN_PIXELS = 2**32
+MAX_COORDINATE = 2**20
+
+
+def check_size(shape: Sequence[int]) -> None:
+    """Refuse an image or volume that is empty or too large."""
+    limit = MAX_PIXELS if len(shape) == 2 else MAX_VOXELS
+    if min(shape, default=0) < 1:
+        raise Refusal(f"has size {tuple(shape)}, which holds no pixels; export it again")
+    if math.prod(map(int, shape)) > limit:
+        raise Refusal(f"has size {tuple(shape)}, over the limit of {limit:,} pixels; shrink it")
+
+
+def check_label_count(labels: Collection) -> None:
+    """Refuse more labels than any tool makes."""
+    if len(labels) > MAX_LABELS:
+        raise Refusal(f"has over {MAX_LABELS:,} labels; if it is no label map, pass threshold=")

@@ -1,0 +1,83 @@
+"""The masks of a folder or file, and what is known about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .raster import Spacing
+
+
+class Skipped(NamedTuple):
+    """A file or annotated object that gave no mask, and why."""
+
+    name: str
+    reason: str
+
+
+@dataclass
+class Item:
+    """One mask with its facts."""
+
+    name: str
+    pixels: NDArray  # bool, or ids if there are several
+    known: NDArray | None = None
+    spacing: Spacing | None = None
+    label: int = 1  # the id that a bool mask was stored as
+    class_name: str | None = None
+
+    def ids(self) -> NDArray:
+        """Return the mask as a label map."""
+        if self.pixels.dtype != bool:
+            return self.pixels
+        return self.pixels * np.array(self.label, np.min_scalar_type(self.label))
+
+
+class MaskSet(Sequence[NDArray]):
+    """A sequence of masks, as `read_masks` returns it. A slice is a `MaskSet` too.
+
+    Attributes
+    ----------
+    names : list of str
+        Each mask's file. An annotated object has its image's name, then ``#`` and a number.
+    classes : list of str or None
+        Each annotated object's class; None for any other mask.
+    spacing : list of tuple of float, or None
+        Each mask's pixel size along each axis. None if no file states one.
+    known : list of ndarray of bool, or None
+        For each mask, False where the truth is unknown. None if all is known.
+    skipped : list of Skipped
+        The name of, and the reason for, everything that was left out.
+    """
+
+    def __init__(self, items: list[Item], skipped: list[Skipped]) -> None:
+        self._items = items
+        self.skipped = skipped
+        self.names = [item.name for item in items]
+        self.classes = [item.class_name for item in items]
+        self.spacing: list[Spacing] | None = None
+        self.known: list[NDArray] | None = None
+        if any(item.spacing for item in items):
+            self.spacing = [item.spacing or (1.0,) * item.pixels.ndim for item in items]
+        if any(item.known is not None for item in items):
+            self.known = [
+                np.broadcast_to(True, item.pixels.shape) if item.known is None else item.known
+                for item in items
+            ]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray: ...
+    @overload
+    def __getitem__(self, index: slice) -> "MaskSet": ...
+    def __getitem__(self, index: int | slice) -> "NDArray | MaskSet":
+        if isinstance(index, slice):
+            return MaskSet(self._items[index], self.skipped)
+        return self._items[index].pixels
+
+    def __repr__(self) -> str:
+        return f"<MaskSet: {len(self)} masks, {len(self.skipped)} skipped>"

@@ -1,0 +1,58 @@
+"""The caller's answers to what a file leaves open."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import Refusal
+
+Label = int | str
+Labels = Label | Sequence[Label]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `read_masks`, with every label in its canonical form."""
+
+    labels: bool | None
+    label: list[Label] | None
+    void: list[Label] | None
+    invert: bool | None
+    threshold: float | None
+    size: tuple[int, int] | None
+    key: str | None
+    instances: bool = False
+
+    @property
+    def settles_labels(self) -> bool:
+        """Whether the caller has said what the labels mean."""
+        return bool(self.labels or self.label or self.instances or self.void is not None)
+
+
+def canonical(label: Label) -> Label:
+    """Return the number that ``"5"`` or ``"#ff0000"`` spells; any other name stays a name."""
+    if not isinstance(label, str):
+        return int(label)
+    if re.fullmatch(r"#[0-9a-fA-F]{6}", label):
+        return int(label[1:], 16)
+    return int(label) if re.fullmatch(r"-?\d+", label) else label
+
+
+def label_list(labels: Labels | None) -> list[Label] | None:
+    """Return one label or several as a list."""
+    if labels is None:
+        return None
+    return [canonical(label) for label in np.array(labels, dtype=object).ravel()]
+
+
+def no_such_label(wanted: Iterable[Label], present: Collection[Label]) -> Refusal:
+    """Return the error for a `label=` that matches nothing."""
+    return Refusal(f"has no label {' or '.join(map(str, wanted))}; it has {listing(present)}")
+
+
+def listing(labels: Collection[Label]) -> str:
+    """Spell the first few labels for a message."""
+    shown = ", ".join(map(str, list(labels)[:12]))
+    return f"{shown}, ... ({len(labels)} in all)" if len(labels) > 12 else shown or "none"

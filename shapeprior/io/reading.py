@@ -1,0 +1,211 @@
+"""Read masks and photos as their tools saved them."""
+
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .annotations import ANNOTATION_SUFFIXES
+from .arrays import NUMPY_SUFFIXES
+from .contents import all_masks, load, one_mask
+from .decoding import decode
+from .errors import FileError, blaming
+from .folders import StrPath, list_files, suffix_of
+from .mask_set import Item, MaskSet, Skipped
+from .options import Labels, Options, label_list
+from .raster import Raster, Spacing
+
+
+def read_mask(
+    path: StrPath,
+    *,
+    labels: bool = False,
+    label: Labels | None = None,
+    void: Labels | None = None,
+    invert: bool | None = None,
+    threshold: float | None = None,
+    size: tuple[int, int] | None = None,
+    key: str | None = None,
+) -> NDArray:
+    """Read the object in a picture, a volume, an array or one image's annotations.
+
+    Parameters
+    ----------
+    path : str or path-like
+    labels : bool
+        Return the stored ids instead of their union.
+    label : int, str or a sequence of them, optional
+        Keep only these ids, class names or colours (``"#rrggbb"``).
+    void : int, str or a sequence of them, optional
+        The labels that mean "unknown". By default 255 beside small ids; ``()`` for none.
+    invert : bool, optional
+        Whether the object is dark on light. By default the border decides.
+    threshold : float, optional
+        Take the values above this one as the object, in place of every other rule.
+    size : (int, int), optional
+        The image's rows and columns, for annotations that state none and have no photo.
+    key : str, optional
+        The array to take from an .npz that holds several.
+
+    Returns
+    -------
+    ndarray
+        2-D or 3-D; bool, or integers with ``labels=True``.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, too large or ambiguous. The message names it and the cure.
+    OSError
+        If the file is missing.
+    """
+    path = Path(path)
+    options = Options(labels, label_list(label), label_list(void), invert, threshold, size, key)
+    with blaming(path):
+        return one_mask(load(path, options), options)
+
+
+def read_masks(
+    source: StrPath,
+    *,
+    labels: bool | None = None,
+    label: Labels | None = None,
+    instances: bool = False,
+    stack: bool | None = None,
+    void: Labels | None = None,
+    invert: bool | None = None,
+    threshold: float | None = None,
+    size: tuple[int, int] | None = None,
+    key: str | None = None,
+) -> MaskSet:
+    """Read a training set: a mask for each file of a folder, or for each annotated object.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A folder or a file.
+    labels : bool, optional
+        True gives label maps, and one for each image from annotations. False merges each file's
+        labels. By default the masks are bool, unless a file holds several labels.
+    instances : bool
+        Give each id, or each connected piece of a plain mask, a cropped mask of its own.
+    stack : bool, optional
+        Whether a file's first axis counts masks. By default, only if `source` is itself an
+        .npy or .npz file of more than two dimensions.
+    label, void, invert, threshold, size, key
+        As in `read_mask`.
+
+    Returns
+    -------
+    MaskSet
+        A sequence of arrays. Unreadable and empty files are listed in its ``skipped``.
+
+    Raises
+    ------
+    ValueError
+        If no mask is left.
+    OSError
+        If `source` is missing.
+    """
+    source = Path(source)
+    options = Options(
+        labels, label_list(label), label_list(void), invert, threshold, size, key, instances
+    )
+    if source.is_dir():
+        found = _read_folder(source, options, bool(stack))
+    else:
+        found = _read_file(source, options, stack)
+    items = [item for item in found if isinstance(item, Item)]
+    skipped = [item for item in found if isinstance(item, Skipped)]
+    if not items:
+        raise FileError(source, _why_nothing(skipped))
+    if (labels and not instances) or any(item.pixels.dtype != bool for item in items):
+        for item in items:
+            item.pixels = item.ids()
+    return MaskSet(items, skipped)
+
+
+def read_image(path: StrPath) -> NDArray:
+    """Read a photo, a probability map or a scan, the way up that its mask is read.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    ndarray
+        Grey, or with a last axis of RGB, at the stored depth. Alpha is dropped.
+    """
+    with blaming(path := Path(path)):
+        raster = decode(path)
+        pixels = raster.pixels
+        if raster.palette is not None:
+            colours = raster.palette[:, :3]
+            is_grey = (colours == colours[:, :1]).all()
+            pixels = (colours[:, 0] if is_grey else colours).take(pixels, axis=0)
+        elif raster.has_channels:
+            pixels = pixels[..., :3] if pixels.shape[-1] > 2 else pixels[..., 0]
+        return np.array(pixels, pixels.dtype.newbyteorder("="), order="C")
+
+
+def read_spacing(path: StrPath) -> Spacing | None:
+    """Read the pixel size along each axis of the array that `read_image` returns.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    tuple of float or None
+        In the file's own unit. None if the file states none.
+    """
+    with blaming(path := Path(path)):
+        return decode(path).spacing
+
+
+def _read_file(path: Path, options: Options, stack: bool | None) -> list[Item | Skipped]:
+    with blaming(path):
+        contents = load(path, options)
+        if stack is None and isinstance(contents, Raster):
+            stack = suffix_of(path) in NUMPY_SUFFIXES and contents.pixels.ndim > 2
+        return list(all_masks(path.name, contents, options, bool(stack)))
+
+
+def _read_folder(folder: Path, options: Options, stack: bool) -> list[Item | Skipped]:
+    """Read the annotations first: a picture that they describe is a photo, not a mask."""
+    paths = list_files(folder)
+    annotations = {
+        path: _read_or_skip(path, options, stack)
+        for path in paths
+        if suffix_of(path) in ANNOTATION_SUFFIXES
+    }
+    photos = {
+        PureWindowsPath(item.name.rpartition("#")[0] or item.name).stem
+        for path, found in annotations.items()
+        for item in found
+        if isinstance(item, Item) or item.name != path.name
+    }
+    found = [item for items in annotations.values() for item in items]
+    for path in paths:
+        if path not in annotations and path.stem not in photos:
+            found += _read_or_skip(path, options, stack)
+    return found
+
+
+def _read_or_skip(path: Path, options: Options, stack: bool) -> list[Item | Skipped]:
+    try:
+        return _read_file(path, options, stack)
+    except FileError as error:
+        return [Skipped(path.name, error.args[1])]
+    except OSError as error:
+        return [Skipped(path.name, f"cannot be opened: {error.strerror}")]
+
+
+def _why_nothing(skipped: list[Skipped]) -> str:
+    if not skipped:
+        return "holds no masks (subfolders are not searched); give the folder that does"
+    lines = [f"\n  {name} {reason}" for name, reason in skipped[:5]]
+    more = f"\n  and {len(skipped) - 5} more" if len(skipped) > 5 else ""
+    return f"holds no usable mask:{''.join(lines)}{more}"
