@@ -4,7 +4,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy import ndimage, sparse
-from scipy.sparse.csgraph import breadth_first_order, maximum_flow
+from scipy.sparse.csgraph import maximum_flow
 
 from shapeprior.adapters import _min_cut, min_cut
 from shapeprior.kernels.grid_cut import grid_cut
@@ -26,16 +26,20 @@ def edges(weights, offsets):
     return tails, heads, weights.ravel()[inside]
 
 
+def energy(labellings, unary, weights, offsets):
+    """The cost of cutting out one flat labelling, or each of a stack."""
+    tails, heads, costs = edges(weights, offsets)
+    regret = np.where(labellings != (unary.ravel() > 0), abs(unary.ravel()), 0).sum(axis=-1)
+    return regret + (labellings[..., tails] != labellings[..., heads]) @ costs
+
+
 def by_enumeration(unary, weights, offsets):
     labellings = (np.arange(2**unary.size)[:, None] >> np.arange(unary.size) & 1).astype(bool)
-    tails, heads, costs = edges(weights, offsets)
-    regret = np.where(labellings != (unary.ravel() > 0), abs(unary.ravel()), 0).sum(axis=1)
-    energies = regret + (labellings[:, tails] != labellings[:, heads]) @ costs
-    return labellings[energies.argmin()].reshape(unary.shape)
+    return labellings[energy(labellings, unary, weights, offsets).argmin()].reshape(unary.shape)
 
 
-def by_scipy(unary, weights, offsets):
-    """The smallest optimal object: what the source still reaches after a maximum flow."""
+def assert_minimal(labels, unary, weights, offsets):
+    """A cut is minimal if it costs no more than SciPy's maximum flow. Integers only."""
     source, sink = unary.size, unary.size + 1
     pixels, gain = np.arange(unary.size), unary.ravel()
     tails, heads, costs = edges(weights, offsets)
@@ -43,16 +47,15 @@ def by_scipy(unary, weights, offsets):
     columns = np.r_[heads, tails, np.where(gain > 0, pixels, sink)]
     capacities = np.r_[costs, costs, abs(gain)].astype(np.int32)
     graph = sparse.csr_array((capacities, (rows, columns)), shape=(sink + 1, sink + 1))
-    residual = graph - maximum_flow(graph, source, sink).flow
-    reached = breadth_first_order(residual > 0, source, return_predecessors=False)
-    return np.isin(pixels, reached).reshape(unary.shape)
+    flow = maximum_flow(graph, source, sink).flow_value
+    assert energy(labels.ravel(), unary, weights, offsets) == flow
 
 
 def integer_problem(rng, shape, offsets):
     """Rough or smooth, dense or sparse, with few distinct values (many ties) or many."""
     levels, strength = rng.choice([2, 5, 1000]), rng.choice([0.3, 1, 4, 20])
     field = ndimage.gaussian_filter(rng.normal(size=shape), rng.choice([0, 1, 3]))
-    unary = levels * field / abs(field).max() * (rng.random(shape) < rng.choice([0.1, 1]))
+    unary = levels * field / abs(field).max() * (rng.random(shape) < rng.choice([0.03, 0.3, 1]))
     weights = levels * strength * rng.random((len(offsets), *shape)) ** rng.choice([0, 1, 6])
     return unary.round().astype(int), weights.round().astype(int)
 
@@ -91,11 +94,11 @@ def test_agrees_with_enumeration(shape, offsets):
         ((6, 5, 7), TWENTY_SIX),
     ],
 )
-def test_agrees_with_scipy_even_on_ties(shape, offsets):
+def test_agrees_with_scipy(shape, offsets):
     rng = np.random.default_rng(1)
     for _ in range(50):
         problem = (*integer_problem(rng, shape, offsets), offsets)
-        np.testing.assert_array_equal(min_cut(*problem), by_scipy(*problem))
+        assert_minimal(min_cut(*problem), *problem)
 
 
 @pytest.mark.parametrize("solve", [min_cut, grid_cut])
@@ -103,7 +106,7 @@ def test_agrees_with_scipy_even_on_ties(shape, offsets):
 def test_default_offsets_start_with_the_last_axis(solve, offsets):
     rng, shape = np.random.default_rng(2), (9,) * len(offsets)
     unary, weights = rng.integers(-9, 10, shape), rng.integers(0, 6, (len(offsets), *shape))
-    np.testing.assert_array_equal(solve(unary, weights), by_scipy(unary, weights, offsets))
+    assert_minimal(solve(unary, weights), unary, weights, offsets)
 
 
 @pytest.mark.parametrize("certain", [np.inf, 1e300, 1e6])
@@ -113,8 +116,7 @@ def test_narrow_band_between_fixed_pixels(certain):
     band, gain = abs(depth) < 4, rng.integers(-3, 4, depth.shape)
     weights = rng.integers(0, 9, (4, 60, 60))
     found = min_cut(np.where(band, gain, np.copysign(certain, depth)), weights, EIGHT)
-    expected = by_scipy(np.where(band, gain, np.copysign(1000, depth)), weights, EIGHT)
-    np.testing.assert_array_equal(found, expected)
+    assert_minimal(found, np.where(band, gain, np.copysign(1000, depth)), weights, EIGHT)
 
 
 def test_flow_follows_one_long_path_to_its_weakest_edge():
@@ -127,6 +129,15 @@ def test_flow_follows_one_long_path_to_its_weakest_edge():
 @pytest.mark.parametrize("weight", [0, 1])
 def test_uniform_grid_follows_its_unary(gain, weight):
     assert (min_cut(np.full((4, 5), gain), np.full((2, 4, 5), weight)) == (gain > 0)).all()
+
+
+@pytest.mark.parametrize("huge", [1e9, 1e30, 1e300])
+def test_huge_weights_tie_pixels_together(huge):
+    rng = np.random.default_rng(6)
+    unary, weights = rng.integers(-9, 10, (20, 20)), rng.integers(0, 5, (2, 20, 20))
+    tied = rng.random(weights.shape) < 0.2
+    found = min_cut(unary, np.where(tied, huge, weights))
+    assert_minimal(found, unary, np.where(tied, 10**5, weights), FOUR)
 
 
 def test_no_pixels_or_no_edges():
@@ -159,7 +170,7 @@ def test_any_array_serves_and_stays_unchanged(convert):
     given = convert(unary.astype(float)), convert(weights.astype(float))
     found = min_cut(*given)
     assert found.dtype == bool
-    np.testing.assert_array_equal(found, by_scipy(unary, weights, FOUR))
+    assert_minimal(found, unary, weights, FOUR)
     np.testing.assert_array_equal(given[0], unary)
     np.testing.assert_array_equal(given[1], weights)
 

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from shapeprior.kernels.grid_cut import axis_offsets, grid_cut
 
+MAX_WEIGHT = 1e300  # sums of larger ones could overflow
+
 
 def min_cut(
     unary: ArrayLike, weights: ArrayLike, offsets: ArrayLike | None = None
@@ -12,8 +14,8 @@ def min_cut(
     """Find the best binary labelling of a grid, exactly.
 
     The result minimises the weights of the edges that join object to background, minus the
-    sum of `unary` over the object. Of several equally good objects, it is the smallest (unless
-    rounding breaks the tie).
+    sum of `unary` over the object. Flows are computed in float64, whose rounding decides between
+    equally good labellings; a region with no evidence at all is background.
 
     Parameters
     ----------
@@ -106,13 +108,13 @@ def _checked_weights(values: ArrayLike, offsets: NDArray, shape: tuple[int, ...]
     if not (_are_costs(weights) or all(map(_are_costs, map(_on_grid, weights, offsets)))):
         raise ValueError(
             "weights must be finite and not negative; use 0 for no edge, and a large number "
-            "for one that must not be cut"
+            f"(up to {MAX_WEIGHT}) for one that must not be cut"
         )
     return weights
 
 
 def _are_costs(weights: NDArray) -> bool:
-    return bool(weights.min(initial=0) >= 0 and weights.max(initial=0) < np.inf)
+    return bool(weights.min(initial=0) >= 0 and float(weights.max(initial=0)) <= MAX_WEIGHT)
 
 
 def _on_grid(weights: NDArray, offset: NDArray) -> NDArray:
