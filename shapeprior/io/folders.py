@@ -32,7 +32,9 @@ def list_files(folder: StrPath) -> list[Path]:
 
 def suffix_of(path: Path) -> str:
     """Return the extension in lower case; ``.nii.gz`` counts as one."""
-    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+    name = path.name.lower()
+    _, dot, extension = name.rpartition(".")
+    return ".nii.gz" if name.endswith(".nii.gz") else dot and dot + extension
 
 
 def _natural_key(name: str) -> tuple[list[int | str], str]:

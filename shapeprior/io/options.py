@@ -25,6 +25,10 @@ class Options:
     key: str | None
     instances: bool = False
 
+    def __post_init__(self) -> None:
+        if self.size is not None and (np.shape(self.size) != (2,) or min(self.size) < 1):
+            raise ValueError(f"size must be (rows, columns), not {self.size}")
+
     @property
     def settles_labels(self) -> bool:
         """Whether the caller has said what the labels mean."""

@@ -1,9 +1,13 @@
 """Decode PNG, JPEG, TIFF and their kin."""
 
+import re
+import struct
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 from xml.etree import ElementTree
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
@@ -20,11 +24,16 @@ TIFF_SUFFIXES = {".tif", ".tiff"}
 # Pillow goes by content, and some of its other plug-ins start outside programs.
 _FORMATS = ["PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF"]
 
+# The header of an 8-bit grey PNG whose pixels follow at once. The group is its width and height.
+_BARE_GREY_PNG = re.compile(rb"\x89PNG.{8}IHDR(.{8})\x08\0\0\0\0.{8}IDAT", re.DOTALL)
+
 
 def open_picture(source: Path | IO[bytes]) -> ImageFile:
     """Read a picture's header and check its size."""
     try:
         image = Image.open(source, formats=_FORMATS)
+    except Image.UnidentifiedImageError as error:
+        raise Refusal("is no picture, or its header is damaged; export it again") from error
     except Image.DecompressionBombError as error:
         raise Refusal(f"is over the limit of {MAX_PIXELS:,} pixels; shrink it") from error
     try:
@@ -45,11 +54,16 @@ def upright_size(source: Path | IO[bytes]) -> tuple[int, int]:
 
 def decode_picture(path: Path) -> Raster:
     """Decode any format of Pillow's."""
-    with open_picture(path) as image:
+    data = path.read_bytes()
+    # Most masks are of this kind, and on a small one Pillow's set-up costs more than decoding.
+    if (header := _BARE_GREY_PNG.match(data)) and b"eXIf" not in data:
+        check_size(struct.unpack(">II", header[1])[::-1])
+        return Raster(imagecodecs.png_decode(data), is_picture=True)
+    with open_picture(BytesIO(data)) as image:
         is_lossy = image.format in ("JPEG", "MPO")
         if not is_lossy and getattr(image, "is_animated", False):
             raise Refusal("is an animation; save its frames one to a file, or as a TIFF stack")
-        pixels = _upright(_pixels(image, path), _orientation(image))
+        pixels = _upright(_pixels(image, data), _orientation(image))
         palette = _palette(image) if image.mode == "P" else None
     return Raster(pixels, pixels.ndim == 3, palette, is_picture=True, is_lossy=is_lossy)
 
@@ -80,11 +94,9 @@ def decode_tiff(path: Path) -> Raster:
     return Raster(pixels, has_channels, palette, ndim == 2, is_lossy, spacing and spacing[-ndim:])
 
 
-def _pixels(image: ImageFile, path: Path) -> NDArray:
+def _pixels(image: ImageFile, data: bytes) -> NDArray:
     if image.format == "PNG" and image.mode.startswith("RGB") and ";16" in str(image.tile[0][3]):
-        import imagecodecs
-
-        return imagecodecs.png_decode(path.read_bytes())  # Pillow would drop the low byte
+        return imagecodecs.png_decode(data)  # Pillow would drop the low byte
     if image.mode == "1":
         return np.asarray(image).view(np.uint8) != 0  # Pillow's True is the byte 255
     return np.asarray(image.convert("RGB") if image.mode == "CMYK" else image)
@@ -97,7 +109,8 @@ def _palette(image: Image.Image) -> NDArray:
 
 
 def _orientation(image: Image.Image) -> int | None:
-    return image.getexif().get(ExifTags.Base.Orientation)
+    is_turned_by_pillow = image.format == "TIFF"
+    return None if is_turned_by_pillow else image.getexif().get(ExifTags.Base.Orientation)
 
 
 def _upright(pixels: NDArray, orientation: int | None) -> NDArray:

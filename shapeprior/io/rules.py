@@ -7,12 +7,24 @@ from numpy.typing import NDArray
 
 from .errors import Refusal
 from .limits import check_label_count
+from .measures import (
+    as_bytes,
+    border_share,
+    colour_codes,
+    core_of,
+    flat_pixels,
+    flatness,
+    has_no_colour,
+    levels_of,
+)
 from .options import Label, Options, listing, no_such_label
 from .raster import Raster
 
 _WHITE = 0xFFFFFF
 _VOC_VOID, _VOC_VOID_COLOUR = 255, 0xE0E0C0
 _SMALL_INDEX = 64  # class indices lie below it, and grey levels that are meant to be seen above
+_FLAT = 0.3  # the flatness above which pixels are regions, and below which they are slopes
+_BLENDED = "has {} values that run into each other, as in a photo (threshold= would cut them)"
 
 
 @dataclass
@@ -61,7 +73,7 @@ def interpret(raster: Raster, options: Options) -> LabelMap:
 def _picked(found: LabelMap, options: Options) -> LabelMap:
     if options.void is None and not options.label:
         return found
-    present = _levels(found.ids)
+    present = levels_of(found.ids)
     void = found.void if options.void is None else options.void
     labels = [id_ for id_ in (*found.labels, *found.void) if id_ not in void]
     if options.label and not (labels := [id_ for id_ in present if id_ in options.label]):
@@ -73,7 +85,7 @@ def _picked(found: LabelMap, options: Options) -> LabelMap:
 def _from_palette(raster: Raster, palette: NDArray, options: Options) -> LabelMap:
     """Take the indices, unless the palette is only a way to store a grey picture."""
     indices = raster.pixels.astype(np.intp) if raster.pixels.dtype == bool else raster.pixels
-    used = _levels(indices)
+    used = levels_of(indices)
     rgb, alpha = palette[used, :3], palette[used, 3]
     if alpha[0] > alpha.min():  # a cut-out: what is transparent is not index 0
         return _from_channels(palette[indices], raster, options)
@@ -83,10 +95,10 @@ def _from_palette(raster: Raster, palette: NDArray, options: Options) -> LabelMa
             return _from_grey(grey > 0, raster, options)
         if shades == used or _is_soft(grey, sorted(shades)):
             return _from_grey(grey, raster, options)
-    if len(used) > 16 and _flatness(indices, indices != 0) < 0.3:
+    if _is_blended(indices, used):
         return _from_channels(palette[indices], raster, options)  # a quantised picture
     found = _from_ids(indices, used, is_indexed=True)
-    if any(_border_share(indices, index) > 0.9 for index in found.labels) and rgb[0].any():
+    if any(border_share(indices, index) > 0.9 for index in found.labels) and rgb[0].any():
         found.doubt = f"has the palette indices {listing(used)}, and 0 is not on the border"
     return found
 
@@ -98,7 +110,7 @@ def _from_channels(pixels: NDArray, raster: Raster, options: Options) -> LabelMa
     colour = pixels[..., :3] if channels > 2 else pixels[..., :1]
     if channels in (2, 4) and _holds_shape(pixels[..., -1], colour):
         return _from_alpha(pixels[..., -1], colour, options)
-    if _is_grey(colour):
+    if has_no_colour(colour):
         return _from_grey(colour[..., 0], raster, options)
     return _from_colour(colour, raster, options)
 
@@ -112,37 +124,37 @@ def _holds_shape(alpha: NDArray, colour: NDArray) -> bool:
 def _from_alpha(alpha: NDArray, colour: NDArray, options: Options) -> LabelMap:
     """Take what is opaque, and keep the labels that may be painted on it."""
     opaque = alpha > (alpha.max() / 2 if options.threshold is None else options.threshold)
-    is_grey = _is_grey(colour)
-    ids = np.where(opaque, colour[..., 0] if is_grey else _colour_codes(colour), 0)
-    painted = _levels(ids[opaque])
-    if len(painted) < 2 or len(_levels(alpha)) > 2 or _flatness(ids, opaque) < 0.3:
+    is_grey = has_no_colour(colour)
+    ids = np.where(opaque, colour[..., 0] if is_grey else colour_codes(colour), 0)
+    painted = levels_of(ids[opaque])
+    is_cut_out = len(painted) < 2 or len(levels_of(alpha)) > 2 or _is_blended(ids, painted)
+    if is_cut_out or (painted[0] == 0 and not is_grey):  # black paint is no label
         return LabelMap(opaque, [1])
-    if painted[0] == 0 and not is_grey:  # a drawing with black in it
-        return LabelMap(opaque, [1])
+    doubt = f"has one shape in alpha and another in the greys {listing(painted)}"
     found = _from_ids(ids, sorted({0, *painted}))
-    if painted[0] == 0:
-        found.doubt = f"has one shape in alpha and another in the greys {listing(painted)}"
-    return replace(found, is_colour=not is_grey)
+    return replace(found, doubt=doubt if painted[0] == 0 else "", is_colour=not is_grey)
 
 
 def _from_colour(rgb: NDArray, raster: Raster, options: Options) -> LabelMap:
     """Take each flat colour as a label, on black or on white."""
-    codes = _colour_codes(rgb)
-    lightness = _as_bytes(rgb).min(axis=-1)
+    codes = colour_codes(rgb)
+    lightness = as_bytes(rgb).min(axis=-1)
     on_white = options.invert
     if on_white is None:
-        on_white = _border_share(lightness > 240, True) > 0.5
+        on_white = border_share(lightness > 240, True) > 0.5
     paper = _WHITE if on_white else 0
-    contrast = 255 - lightness if on_white else _as_bytes(rgb).max(axis=-1)
-    is_blended = _flatness(codes, (contrast > 0) & (contrast < contrast.max())) < 0.3
-    if raster.is_lossy or is_blended or options.threshold is not None:
+    contrast = 255 - lightness if on_white else as_bytes(rgb).max(axis=-1)
+    is_soft = flatness(codes, (contrast > 0) & (contrast < contrast.max())) < _FLAT
+    if raster.is_lossy or is_soft or options.threshold is not None:
         return _from_grey(contrast, replace(raster, is_lossy=True), replace(options, invert=False))
-    colours = _levels(codes)
+    colours = levels_of(codes)
     check_label_count(colours)
     void = (_VOC_VOID_COLOUR,) if _VOC_VOID_COLOUR in colours and len(colours) > 2 else ()
     labels = [colour for colour in colours if colour not in (paper, *void)]
     found = LabelMap(codes, labels, void, is_colour=True)
-    if len(labels) > 1 and _border_share(codes, paper) < 0.5:
+    if _is_blended(codes, colours):
+        found.doubt = _BLENDED.format(len(colours))
+    elif len(labels) > 1 and border_share(codes, paper) < 0.5:
         found.doubt = f"has the colours {listing(found.spelled(labels))} and no clear background"
     return found
 
@@ -152,7 +164,7 @@ def _from_grey(grey: NDArray, raster: Raster, options: Options) -> LabelMap:
         return LabelMap((grey > options.threshold) ^ bool(options.invert), [1])
     if grey.dtype.kind == "f":
         return _from_floats(grey, raster, options)
-    levels = _levels(grey)
+    levels = levels_of(grey)
     if len(levels) > 1 and (raster.is_lossy or _is_soft(grey, levels)):
         bright = _bright_half(grey, levels, raster.is_lossy)
         return LabelMap(bright ^ _is_inverted(bright, True, raster.is_picture, options), [1])
@@ -161,21 +173,22 @@ def _from_grey(grey: NDArray, raster: Raster, options: Options) -> LabelMap:
     if is_plain and _is_inverted(grey, levels[1], may_be_paper, options):
         return LabelMap(grey == levels[0], [1])
     found = _from_ids(grey, levels)
-    if len(levels) > 2 and may_be_paper and _border_share(grey, levels[-1]) > 0.9:
+    if len(levels) > 2 and may_be_paper and border_share(grey, levels[-1]) > 0.9:
         found.doubt = f"has the greys {listing(levels)} on white, which may be void or paper"
     return found
 
 
 def _from_floats(values: NDArray, raster: Raster, options: Options) -> LabelMap:
-    """Take near-integers as ids and 0..1 as probabilities. NaN is void, and becomes -1."""
+    """Take near-integers as ids, 0..255 as grey and 0..1 as probabilities. NaN is void."""
     is_void = ~np.isfinite(values)
     values = np.where(is_void, 0, values)
     ids = np.rint(values)
     low, high = float(values.min()), float(values.max())
     is_integral = np.abs(values - ids).max() < 0.01 and max(-low, high) < 2**53
-    if not is_integral and not (low > -0.5 and high < 1.5):
+    is_grey = low >= 0 and _is_near_white(round(high))
+    if not (is_integral or is_grey or (low > -0.5 and high < 1.5)):
         raise Refusal(f"has fractions from {low:g} to {high:g}; pass threshold= to cut them")
-    ids = (ids if is_integral else values >= 0.5).astype(np.int64)
+    ids = (ids if is_integral or is_grey else values >= 0.5).astype(np.int64)
     found = _from_grey(ids, raster, options)
     if is_void.any():
         return replace(found, ids=np.where(is_void, -1, found.ids), void=(*{*found.void, -1},))
@@ -190,8 +203,8 @@ def _from_ids(ids: NDArray, levels: list[int], is_indexed: bool = False) -> Labe
     if len(labels) > 1 and labels[-1] == _VOC_VOID and (is_indexed or labels[-2] < _SMALL_INDEX):
         return LabelMap(ids, labels[:-1], (*void, _VOC_VOID))
     found = LabelMap(ids, labels, void)
-    if len(levels) > 16 and _flatness(ids, ids != 0) < 0.1:
-        found.doubt = f"has {len(levels)} values in no flat regions, like a photo (see threshold=)"
+    if _is_blended(ids, levels):
+        found.doubt = _BLENDED.format(len(levels))
     elif len(labels) == 2 and labels[-1] == _VOC_VOID:
         found.doubt = f"has {labels[0]} beside 255: a class, or a band to mark with void="
     elif len(labels) > 1 and levels[0] > 0:
@@ -204,10 +217,18 @@ def _is_soft(grey: NDArray, levels: list[int]) -> bool:
     low, high = levels[0], levels[-1]
     if len(levels) < 4 or levels[-2] < _SMALL_INDEX or low < 0:
         return False
-    has_solid_core = np.mean(grey[grey > low] > 0.9 * high) > 0.25
-    return bool(_is_white(high) or has_solid_core) and (
-        _flatness(grey, (grey > low) & (grey < high)) < 0.3
-    )
+    is_bright = _is_near_white(high) or np.mean(grey[grey > low] > 0.9 * high) > 0.25
+    # A network's output has flat regions just short of black and white, so look without them too.
+    bands = ((grey > low + margin) & (grey < high - margin) for margin in (0, (high - low) // 20))
+    return bool(is_bright) and any(flatness(grey, band) < _FLAT for band in bands)
+
+
+def _is_blended(ids: NDArray, levels: list[int]) -> bool:
+    """Tell whether there are many values, most of which form no region."""
+    if len(levels) <= 16:
+        return False
+    solid = levels_of(ids[..., :-1, :-1][flat_pixels(ids)])
+    return len(solid) < len(levels) / 2 or flatness(ids, ids != 0) < _FLAT / 2
 
 
 def _bright_half(grey: NDArray, levels: list[int], is_lossy: bool) -> NDArray[np.bool_]:
@@ -216,7 +237,7 @@ def _bright_half(grey: NDArray, levels: list[int], is_lossy: bool) -> NDArray[np
     is_between = (grey > low + 0.2 * span) & (grey < low + 0.8 * span)
     bright = grey > low + span / 2
     # An edge is thin. A broad middle tone is a third label, which compression has smeared.
-    has_third_tone = is_lossy and _core(is_between, 4).sum() > 0.1 * bright.sum()
+    has_third_tone = is_lossy and core_of(is_between, 4).sum() > 0.1 * bright.sum()
     if is_between.mean() > 0.3 or has_third_tone or span < _SMALL_INDEX / 2:
         raise Refusal("looks like a photo, not a two-tone mask; if it is one, pass threshold=")
     return bright
@@ -226,7 +247,7 @@ def _is_inverted(grey: NDArray, white: int, may_be_paper: bool, options: Options
     """Tell black on white from white on black, by the border."""
     if options.invert is not None:
         return options.invert
-    share = _border_share(grey, white) if may_be_paper else 0
+    share = border_share(grey, white) if may_be_paper else 0
     if 0.7 < share < 0.9:
         raise Refusal(
             f"has a border that is {share:.0%} white; pass invert=True if the object is black, "
@@ -239,46 +260,5 @@ def _is_white(level: int) -> bool:
     return level in (255, 65535)
 
 
-def _is_grey(colour: NDArray) -> bool:
-    return all(np.array_equal(colour[..., 0], other) for other in np.moveaxis(colour, -1, 0)[1:])
-
-
-def _as_bytes(rgb: NDArray) -> NDArray[np.uint8]:
-    if rgb.dtype.kind == "f":
-        raise Refusal("has floating-point colours; save it with 8 bits a channel")
-    return (rgb >> 8 if rgb.max() > 255 else rgb).astype(np.uint8)
-
-
-def _colour_codes(rgb: NDArray) -> NDArray:
-    """Return 0xRRGGBB for each pixel."""
-    return _as_bytes(rgb) @ np.array([1 << 16, 1 << 8, 1], np.int32)
-
-
-def _levels(values: NDArray) -> list[int]:
-    """Return the distinct values in order; the usual mask's two are found without a sort."""
-    high, nonzero = values.max(initial=0), np.count_nonzero(values)
-    if high and 0 < nonzero < values.size and np.count_nonzero(values == high) == nonzero:
-        return [0, int(high)]
-    flat = values.ravel()
-    run_starts = np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]])
-    return [int(level) for level in np.unique(run_starts).tolist()]
-
-
-def _border_share(values: NDArray, value: int) -> float:
-    """Return the share of the frame, on the last two axes, that equals `value`."""
-    sides = values[..., 0, :], values[..., -1, :], values[..., 0], values[..., -1]
-    frame = np.concatenate(sides, axis=None)
-    return np.count_nonzero(frame == value) / frame.size
-
-
-def _flatness(values: NDArray, where: NDArray) -> float:
-    """Return the share of the pixels in `where` that equal their right and lower neighbours."""
-    here, where = values[..., :-1, :-1], where[..., :-1, :-1]
-    is_flat = (here == values[..., 1:, :-1]) & (here == values[..., :-1, 1:])
-    count = np.count_nonzero(where)
-    return np.count_nonzero(is_flat & where) / count if count else 1.0
-
-
-def _core(region: NDArray, step: int) -> NDArray:
-    """Return the pixels of `region` that are still in it `step` to the right and below."""
-    return region[..., :-step, :-step] & region[..., step:, :-step] & region[..., :-step, step:]
+def _is_near_white(level: int) -> bool:
+    return 200 <= level <= 255 or 65000 <= level <= 65535

@@ -28,7 +28,7 @@ def parse_labelme(document: dict, path: Path, size: Size | None) -> Sheet:
         for shape in document["shapes"]
     ]
     image = PureWindowsPath(document.get("imagePath") or path.name).name  # splits at / and \
-    return Sheet(image, size or size_of_photo(path), shapes)
+    return Sheet(image, tuple(size or size_of_photo(path)), shapes)
 
 
 def _drawing(shape: dict) -> Drawing | str:

@@ -40,7 +40,7 @@ def check_sheets(sheets: list[Sheet], options: Options) -> None:
         classes = {shape.class_name for sheet in sheets for shape in sheet.shapes}
         raise no_such_label(options.label, sorted(classes))
     if pixels > MAX_DRAWN_PIXELS:
-        raise Refusal(f"has masks of over {MAX_DRAWN_PIXELS:,} pixels in all; pick with label=")
+        raise Refusal(f"draws over the limit of {MAX_DRAWN_PIXELS:,} pixels; pick with label=")
 
 
 def draw_objects(sheet: Sheet, options: Options) -> Iterator[Item | Skipped]:
@@ -89,10 +89,10 @@ def _is_wanted(shape: Shape, options: Options) -> bool:
 def _label(shape: Shape, options: Options) -> int:
     """Return a class's value in a label map: the same in every file of a folder."""
     name = canonical(shape.class_name)
-    if options.label and isinstance(name, str) and name in options.label:
+    if isinstance(stored := shape.label or name, int) and stored > 0:
+        return stored
+    if options.label and name in options.label:
         return options.label.index(name) + 1
-    if (label := shape.label or name) and isinstance(label, int):
-        return label
     raise Refusal(f"gives the class {name!r} no number; list the classes in order with label=")
 
 

@@ -16,7 +16,7 @@ def parse_yolo(path: Path, size: Size | None) -> Sheet:
     """Return the file's one sheet."""
     lines = enumerate(path.read_text("utf-8-sig").splitlines(), start=1)
     shapes = [_shape(line, number) for number, line in lines if line.strip()]
-    return Sheet(path.name, size or size_of_photo(path), shapes)
+    return Sheet(path.name, tuple(size or size_of_photo(path)), shapes)
 
 
 def _shape(line: str, number: int) -> Shape:
