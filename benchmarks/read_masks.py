@@ -26,7 +26,7 @@ def with_opencv(folder):
     return [cv2.imread(path, cv2.IMREAD_UNCHANGED) for path in sorted(folder.iterdir())]
 
 
-def best_seconds(readers, folder, rounds=5):
+def best_seconds(readers, folder, rounds=3):
     """Return each reader's best CPU time. They take turns, so that a busy machine is fair."""
     times = np.zeros((rounds, len(readers)))
     for turn, reader in np.ndindex(times.shape):

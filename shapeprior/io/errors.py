@@ -37,6 +37,8 @@ def _reason(error: Exception) -> str:
             return str(error)
         case ImportError(name=str(name)) if name in _EXTRAS:
             return f"needs {name}; pip install 'shapeprior[{_EXTRAS[name]}]'"
+        case KeyError():
+            return f"lacks the field {error}; export it again"
         case MemoryError():
             return "does not fit in memory; crop or shrink it"
     detail = f"{type(error).__name__}: {error}"[:200]
