@@ -82,10 +82,10 @@ def _from_raster(name: str, raster: Raster, options: Options) -> Iterator[Item |
         yield Skipped(name, str(refusal))
         return
     mask = np.ascontiguousarray(found.mask())
-    if not mask.any():
+    if not (options.keep_empty or mask.any()):
         yield Skipped(name, "is empty")
         return
-    item = Item(name, mask, found.known(), raster.spacing, found.labels[0])
+    item = Item(name, mask, found.known(), raster.spacing, (found.labels or [1])[0])
     if len(found.labels) > 1 and (options.labels is not False or options.instances):
         item.pixels = _as_ids(found.ids, mask)
     yield from split_instances(item) if options.instances else [item]

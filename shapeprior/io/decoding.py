@@ -9,6 +9,8 @@ from .pictures import PILLOW_SUFFIXES, TIFF_SUFFIXES, decode_picture, decode_tif
 from .raster import Raster
 from .volumes import NIFTI_SUFFIXES, NRRD_SUFFIXES, decode_nifti, decode_nrrd
 
+RASTER_SUFFIXES = PILLOW_SUFFIXES | TIFF_SUFFIXES | NIFTI_SUFFIXES | NRRD_SUFFIXES | NUMPY_SUFFIXES
+
 
 def decode(path: Path, key: str | None = None) -> Raster:
     """Decode a picture, a volume or an array; `key` names the array in an .npz."""

@@ -37,6 +37,11 @@ def suffix_of(path: Path) -> str:
     return ".nii.gz" if name.endswith(".nii.gz") else dot and dot + extension
 
 
+def stem_of(path: Path) -> str:
+    """Return the name without the extension; ``.nii.gz`` counts as one."""
+    return path.name[: len(path.name) - len(suffix_of(path))]
+
+
 def _natural_key(name: str) -> tuple[list[int | str], str]:
     parts = _DIGITS.split(name.casefold())
     return [int(part) if part.isdecimal() else part for part in parts], name

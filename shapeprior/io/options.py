@@ -24,6 +24,7 @@ class Options:
     size: tuple[int, int] | None
     key: str | None
     instances: bool = False
+    keep_empty: bool = False
 
     def __post_init__(self) -> None:
         if self.size is not None and (np.shape(self.size) != (2,) or min(self.size) < 1):

@@ -72,6 +72,7 @@ def read_masks(
     label: Labels | None = None,
     instances: bool = False,
     stack: bool | None = None,
+    keep_empty: bool = False,
     void: Labels | None = None,
     invert: bool | None = None,
     threshold: float | None = None,
@@ -92,6 +93,8 @@ def read_masks(
     stack : bool, optional
         Whether a file's first axis counts masks. By default, only if `source` is itself an
         .npy or .npz file of more than two dimensions.
+    keep_empty : bool
+        Give a picture or volume without an object as an empty mask, instead of skipping it.
     label, void, invert, threshold, size, key
         As in `read_mask`.
 
@@ -108,9 +111,8 @@ def read_masks(
         If `source` is missing.
     """
     source = Path(source)
-    options = Options(
-        labels, label_list(label), label_list(void), invert, threshold, size, key, instances
-    )
+    picked = label_list(label), label_list(void)
+    options = Options(labels, *picked, invert, threshold, size, key, instances, keep_empty)
     if source.is_dir():
         found = _read_folder(source, options, bool(stack))
     else:
@@ -118,7 +120,8 @@ def read_masks(
     items = [item for item in found if isinstance(item, Item)]
     skipped = [item for item in found if isinstance(item, Skipped)]
     if not items:
-        raise FileError(source, _why_nothing(skipped))
+        is_own = [name for name, _ in skipped] == [source.name]
+        raise FileError(source, skipped[0].reason if is_own else _why_nothing(skipped))
     if (labels and not instances) or any(item.pixels.dtype != bool for item in items):
         for item in items:
             item.pixels = item.ids()

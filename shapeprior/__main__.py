@@ -1,0 +1,5 @@
+"""`python -m shapeprior` is the `shapeprior` command."""
+
+from .cli import main
+
+main()

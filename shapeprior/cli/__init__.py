@@ -1,0 +1,44 @@
+"""The `shapeprior` command. Each file in `commands` is the command of its name."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from .. import __version__
+from . import commands
+from .messages import explain
+
+INTERRUPTED = 130  # what a shell reports for Ctrl-C
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click leaves quietly when `head` has seen enough
+            raise
+        except (ValueError, OSError, MemoryError) as error:
+            command = self.get_command(ctx, ctx.invoked_subcommand or "")
+            raise click.ClickException(explain(error, command)) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group("shapeprior", _Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="shapeprior %(version)s")
+def main() -> None:
+    """Learn a shape prior from masks, and segment, repair and check shapes with it.
+
+    Start with `shapeprior demo`, which needs no data.
+    """

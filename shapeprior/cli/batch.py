@@ -1,0 +1,169 @@
+"""Run one function on a file, or on every file of a folder."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import click
+
+from .messages import counted, explain, note, respelled
+from .paths import inputs_in, outputs_for, require_new
+from .workers import worker_count
+
+Work = Callable[..., Any]
+Outputs = Sequence[Path | None]
+
+
+@dataclass
+class Report:
+    """What became of each file."""
+
+    results: dict[Path, Any] = field(default_factory=dict)
+    failures: dict[Path, str] = field(default_factory=dict)
+    skipped: int = 0
+
+    def finish(self) -> None:
+        """Print the results that are strings and the failures. A failure ends the command."""
+        for path, result in self.results.items():
+            if isinstance(result, str):
+                note(f"{path.name}: {result}")
+        for path, reason in self.failures.items():
+            note(f"Failed: {path.name}: {respelled(reason.removeprefix(f'{path}: '))}")
+        counts = {"done": len(self.results), "skipped": self.skipped, "failed": len(self.failures)}
+        if (total := sum(counts.values())) > 1 or not self.results:
+            parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+            note(f"{counted(total, 'file')}: {parts}")
+        if self.failures:
+            raise click.exceptions.Exit(1)
+
+
+class _Attempt(NamedTuple):
+    source: Path
+    result: Any = None
+    failure: str | None = None
+
+
+def run_batch(
+    work: Work,
+    source: Path,
+    outputs: Outputs = (),
+    *,
+    other_inputs: Iterable[Path | None] = (),
+    annotations: bool = False,
+    jobs: int | None = None,
+    skip_existing: bool = False,
+) -> Report:
+    """Call ``work(file, *its_outputs)`` for `source`, or for each file in it.
+
+    Parameters
+    ----------
+    work
+        Must pickle: a `functools.partial` of a module's function does. It writes to the paths
+        that it is given, which take their real names only once it has returned.
+    outputs
+        For each kind of output a file, or a folder for files named like the inputs, or None if
+        that kind is not wanted. Missing folders are made.
+    other_inputs
+        Further files and folders that no output may overwrite.
+    annotations
+        Whether a folder's annotation files are inputs too.
+    jobs
+        The number of joblib workers; by default, what pays and fits in memory.
+    skip_existing
+        Leave out the files whose outputs are all there.
+    """
+    from tqdm import tqdm
+
+    plan = _plan(source, outputs, other_inputs, annotations)
+    todo = {file: paths for file, paths in plan.items() if not (skip_existing and _exist(paths))}
+    done = {}
+    with ExitStack() as stack:
+        drafts = _drafts(todo, stack)
+        attempts = stack.enter_context(closing(_attempts(work, drafts, jobs)))
+        hidden = None if len(todo) > 1 else True
+        for attempt in tqdm(attempts, total=len(todo), unit="file", leave=False, disable=hidden):
+            done[attempt.source] = _published(attempt, drafts[attempt.source], todo[attempt.source])
+    report = Report(skipped=len(plan) - len(todo))
+    for file, result, failure in map(done.__getitem__, todo):
+        if failure is None:
+            report.results[file] = result
+        elif source.is_dir():
+            report.failures[file] = failure
+        else:
+            raise ValueError(failure)
+    return report
+
+
+def _plan(
+    source: Path, outputs: Outputs, other_inputs: Iterable[Path | None], annotations: bool
+) -> dict[Path, Outputs]:
+    files = inputs_in(source, annotations)
+    kinds = [outputs_for(source, files, path) if path else [None] * len(files) for path in outputs]
+    require_new((path for kind in kinds for path in kind), [source, *other_inputs])
+    return {file: [kind[index] for kind in kinds] for index, file in enumerate(files)}
+
+
+def _exist(paths: Outputs) -> bool:
+    return any(paths) and all(path.is_file() for path in paths if path)
+
+
+def _drafts(todo: dict[Path, Outputs], stack: ExitStack) -> dict[Path, Outputs]:
+    """Names in hidden folders that this process removes: a killed worker cannot tidy up."""
+    hidden = {}
+    for folder in {path.parent for paths in todo.values() for path in paths if path}:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = TemporaryDirectory(prefix=".", dir=folder, ignore_cleanup_errors=True)
+        hidden[folder] = Path(stack.enter_context(scratch)).absolute()
+    return {file: [p and hidden[p.parent] / p.name for p in paths] for file, paths in todo.items()}
+
+
+def _published(attempt: _Attempt, drafts: Outputs, paths: Outputs) -> _Attempt:
+    """Give a file's outputs their real names: on the disk, or else in the failure."""
+    for draft, path in zip(drafts, paths, strict=True):
+        if draft and path and attempt.failure is None:
+            try:
+                draft.replace(path)
+            except OSError as error:
+                attempt = attempt._replace(failure=f"cannot write {path}: {error.strerror}")
+        elif draft and attempt.failure:
+            attempt = attempt._replace(failure=attempt.failure.replace(str(draft), str(path)))
+    return attempt
+
+
+def _attempt(work: Work, source: Path, outputs: Outputs) -> _Attempt:
+    try:
+        return _Attempt(source, work(source, *outputs))
+    except Exception as error:  # whatever one file does, the others get their turn
+        return _Attempt(source, failure=explain(error))
+
+
+def _attempts(work: Work, drafts: dict[Path, Outputs], jobs: int | None) -> Any:
+    """Start here, with the largest files: that compiles the kernels once, and shows the cost."""
+    waiting = sorted(drafts, key=lambda file: file.stat().st_size if file.exists() else 0)
+    seconds: list[float] = []
+    while waiting and len(seconds) < (1 if jobs else 2):  # the first time includes the start-up
+        file, start = waiting.pop(), time.perf_counter()
+        yield (attempt := _attempt(work, file, drafts[file]))
+        if attempt.failure is None:
+            seconds.append(time.perf_counter() - start)
+    if waiting:
+        workers = min(jobs or worker_count(seconds[-1] * len(waiting)), len(waiting))
+        yield from _in_parallel(work, {file: drafts[file] for file in reversed(waiting)}, workers)
+
+
+def _in_parallel(work: Work, drafts: dict[Path, Outputs], workers: int) -> Iterator[_Attempt]:
+    from joblib import Parallel, delayed
+
+    # Memory-mapped arguments would be read-only, and Numba would compile for those anew.
+    parallel = Parallel(workers, return_as="generator_unordered", max_nbytes=None)
+    try:
+        yield from parallel(delayed(_attempt)(work, file, paths) for file, paths in drafts.items())
+    except BrokenExecutor as error:
+        raise OSError(
+            "a worker was killed, most likely for want of memory; run again with fewer --jobs"
+        ) from error

@@ -1,0 +1,91 @@
+"""Which files a command reads, and the names of those that it writes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..io.folders import list_files, stem_of, suffix_of
+from .messages import counted, note
+
+KEPT_SUFFIXES = {".png", ".tif", ".tiff", ".npy", ".npz", ".nii", ".nii.gz", ".nrrd"}
+"""Formats that hold any mask. An input of another format gives a PNG."""
+
+
+def inputs_in(source: Path, annotations: bool = False) -> list[Path]:
+    """The file itself, or a folder's images and volumes, and its `annotations` if those count."""
+    from ..io.annotations import ANNOTATION_SUFFIXES
+    from ..io.decoding import RASTER_SUFFIXES
+
+    if not source.is_dir():
+        return [source]
+    files = list_files(source)
+    drawn = {path for path in files if annotations and suffix_of(path) in ANNOTATION_SUFFIXES}
+    photos = set(map(stem_of, drawn))
+    others = [
+        path for path in files if suffix_of(path) not in RASTER_SUFFIXES | ANNOTATION_SUFFIXES
+    ]
+    if others:
+        note(f"Passed over {counted(len(others), 'file')} of no known type, like {others[0].name}")
+    found = [
+        path
+        for path in files
+        if path in drawn or (suffix_of(path) in RASTER_SUFFIXES and stem_of(path) not in photos)
+    ]
+    if not found:
+        raise ValueError(f"{source} holds no images (subfolders are not searched)")
+    return found
+
+
+def outputs_for(source: Path, files: list[Path], output: Path) -> list[Path]:
+    """`output` for a single file; in a folder, each input's own name."""
+    if not (source.is_dir() or output.is_dir()):
+        return [output]
+    if output.exists() and (not output.is_dir() or output.samefile(source)):
+        raise ValueError(f"the outputs need a folder of their own, and {output} is not one")
+    names = [f.name if suffix_of(f) in KEPT_SUFFIXES else f"{stem_of(f)}.png" for f in files]
+    uses = Counter(name.casefold() for name in names)  # a.jpg beside a.png gives a.jpg.png
+    return [
+        output / (name if uses[name.casefold()] == 1 or name == file.name else f"{file.name}.png")
+        for file, name in zip(files, names, strict=True)
+    ]
+
+
+def require_new(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse outputs that are each other, or an input, or a file in a folder of inputs."""
+    given = [path for path in inputs if path is not None and path.exists()]
+    read = {_identity(f) for path in given for f in (list_files(path) if path.is_dir() else [path])}
+    written = set()
+    for path in filter(None, outputs):
+        if (identity := _identity(path)) in read:
+            raise ValueError(f"{path} is an input, and would be overwritten; name another output")
+        if identity in written:
+            raise ValueError(f"two outputs would be written to {path}; give each its own name")
+        written.add(identity)
+
+
+def _identity(path: Path) -> object:
+    """The same for all names of a file, through links and on disks that ignore case."""
+    if path.exists() and (status := path.stat()).st_ino:
+        return status.st_dev, status.st_ino
+    return path.resolve()
+
+
+class Partners:
+    """A second input: one file for all, or a folder with a file named like each first input."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._by_stem: dict[str, list[Path]] = {}
+        for file in inputs_in(path, annotations=False) if path.is_dir() else ():
+            self._by_stem.setdefault(stem_of(file), []).append(file)
+
+    def of(self, source: Path) -> Path:
+        """The file that goes with `source`: of its name, or else of its name in another format."""
+        if not self._path.is_dir():
+            return self._path
+        found = self._by_stem.get(stem_of(source), [])
+        found = [file for file in found if file.name == source.name] or found
+        if len(found) != 1:
+            named = counted(len(found), "file")
+            raise ValueError(f"{self._path} has {named} named {stem_of(source)}, and needs one")
+        return found[0]

@@ -1,0 +1,46 @@
+"""Rows of results, for the terminal and for spreadsheets."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..io.atomic import atomic_path
+
+Rows = Sequence[Sequence[Any]]
+
+# A spreadsheet runs a cell that starts like a formula, and converts one that looks like a number.
+_NOT_TEXT = re.compile(r"[=+\-@\t\r].*|[\d\s.,:/eE+%-]+", re.DOTALL)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
+    """Write atomically. Strings stay text in a spreadsheet, by an apostrophe where needed."""
+    with (
+        atomic_path(path) as temporary,
+        temporary.open("w", newline="", encoding="utf-8-sig", errors="replace") as file,
+    ):
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows([_guarded(cell) for cell in row] for row in [header, *rows])
+
+
+def print_table(header: Sequence[str], rows: Rows) -> None:
+    """Print columns: text to the left, numbers to the right."""
+    lines = [list(header), *([_spelled(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = ["<" if isinstance(cell, str) else ">" for cell in (rows[0] if rows else header)]
+    for line in lines:
+        cells = zip(line, sides, widths, strict=True)
+        click.echo("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+
+
+def _guarded(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.fullmatch(cell) else cell
+
+
+def _spelled(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.3f}"
+    return "" if cell is None else click.format_filename(str(cell))

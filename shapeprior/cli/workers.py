@@ -1,0 +1,38 @@
+"""How many worker processes pay, and fit in memory."""
+
+import sys
+from pathlib import Path
+
+START_SECONDS = 2.0  # a new process imports Numba and loads the kernels
+HEADROOM = 1.5  # the file that was measured need not be the hungriest
+
+
+def worker_count(seconds: float) -> int:
+    """For `seconds` of work, of which this process has just done a typical piece."""
+    from joblib import cpu_count
+
+    fit = available_bytes() / (HEADROOM * peak_bytes())
+    return max(int(min(cpu_count(), fit, seconds / START_SECONDS)), 1)
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else 1024 * peak
+
+
+def available_bytes() -> int:
+    """The machine's free memory, within the limit of the container if there is one."""
+    import psutil
+
+    limit = Path("/sys/fs/cgroup/memory.max")
+    free = psutil.virtual_memory().available
+    if limit.is_file() and (text := limit.read_text().strip()).isdecimal():
+        return min(free, int(text) - peak_bytes())
+    return free
