@@ -8,3 +8,6 @@ from .protocol import ShapePrior as ShapePrior
 from .training.train import train as train
 from .io import read_mask as read_mask
 from .io import read_masks as read_masks
+from .prior.prior import load as load
+from . import testing as testing
+from . import plot as plot
