@@ -1,0 +1,61 @@
+"""Mean-field inference, block-Gibbs sampling, and the bound that both rest on.
+
+Given the lower hidden layer, the other two are independent of each other. So that layer alone is
+the state of a chain or of an iteration.
+"""
+
+import numpy as np
+from scipy.special import entr
+
+from ...kernels.logistic import sigmoid
+from .evidence import Evidence, coin_flips, softplus
+from .machine import Machine, State
+
+HIDDEN_SWEEPS = 2  # between the hidden layers for each sweep of the visible one, which costs more
+
+
+def mean_field(machine: Machine, evidence: Evidence, start: State, sweeps: int) -> State:
+    """The E-step: iterate equations 12 to 15 from the visible and upper layers of `start`."""
+    visible, lower, upper = start
+    complete = evidence.is_complete
+    for sweep in range(sweeps):
+        if sweep and not complete:
+            visible = evidence.expected(machine.visible_input(lower))
+        if not sweep or not complete:
+            from_below = machine.from_visible(visible)
+        if not upper.size:
+            lower, upper = sigmoid(from_below), from_below[:, :0]
+        for _ in range(HIDDEN_SWEEPS if upper.size else 0):
+            lower = sigmoid(from_below + machine.from_upper(upper))
+            upper = sigmoid(machine.upper_input(lower))
+    return State(visible, lower, upper)
+
+
+def gibbs_step(
+    machine: Machine,
+    evidence: Evidence,
+    lower: np.ndarray,
+    rng: np.random.Generator,
+    logits: np.ndarray | None = None,
+) -> tuple[State, np.ndarray]:
+    """Draw the outer layers given `lower`, and then a new `lower`.
+
+    The state that is returned with it holds that layer's mean, which makes quieter statistics.
+    `logits` is the visible layer's input, for a caller that has it already or has added to it.
+    """
+    visible = evidence.drawn(machine.visible_input(lower) if logits is None else logits, rng)
+    upper = coin_flips(machine.upper_input(lower), rng)
+    total = machine.from_visible(visible)
+    if upper.size:
+        total += machine.from_upper(upper)
+    return State(visible, sigmoid(total), upper), coin_flips(total, rng)
+
+
+def log_bound(machine: Machine, evidence: Evidence, lower: np.ndarray) -> np.ndarray:
+    """A lower bound on log Z·p(evidence), from the means of the lower layer.
+
+    The outer layers are summed out. Equations 12 to 15 climb this function.
+    """
+    entropy = (entr(lower) + entr(1 - lower)).sum(1, float)
+    hidden = lower @ machine.lower_bias + softplus(machine.upper_input(lower)).sum(1, float)
+    return entropy + hidden + evidence.log_sum(machine.visible_input(lower))

@@ -1,0 +1,244 @@
+"""The two Boltzmann machines behind the model interface."""
+
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from ..base import Examples, Model, Posterior, Progress
+from .evidence import split
+from .learning import TrainingSet
+from .machine import Machine, patch_corners
+from .schedule import Schedule
+from .storage import from_arrays, to_arrays
+from .trained import SWEEPS_PER_STEP, Trained
+
+UNITS_PER_SIDE = 32
+FEWEST_UNITS, MOST_UNITS = 32, 1000
+ITERATIONS_PER_SHAPE = 12
+FEWEST_ITERATIONS, MOST_ITERATIONS = 60, 2000
+SIGMA = 0.15
+
+
+@dataclass(frozen=True)
+class _BoltzmannMachine(Model):
+    log_prob_kind = "estimate"
+
+    hidden: tuple[int, int] | None = None
+    overlap: int | None = None
+    pretraining: int | None = None
+    iterations: int | None = None
+    batch: int = 64
+    _schedule: Schedule | None = field(default=None, repr=False, compare=False)
+    _state: Machine | Trained | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.hidden is not None:
+            if np.shape(self.hidden) != (2,) or not all(_is_whole(n, 1) for n in self.hidden):
+                raise ValueError(
+                    f"hidden must be two layer sizes, like (1000, 100), not {self.hidden!r}"
+                )
+            object.__setattr__(self, "hidden", tuple(map(int, self.hidden)))
+        for name, least in {"overlap": 0, "pretraining": 0, "iterations": 1, "batch": 1}.items():
+            if (value := getattr(self, name)) is not None:
+                if not _is_whole(value, least):
+                    raise ValueError(
+                        f"{name} must be a whole number, at least {least}, not {value!r}"
+                    )
+                object.__setattr__(self, name, int(value))
+
+    @property
+    def trained(self) -> Trained:
+        if not isinstance(self._state, Trained):
+            raise ValueError(
+                f"this {self.name} is not trained; pass it to shapeprior.train as model="
+            )
+        return self._state
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.trained.machine.grid
+
+    def _training_set(self, examples: Examples) -> TrainingSet:
+        raise NotImplementedError
+
+    def _plan(self, grid: tuple[int, ...], shapes: int) -> Schedule:
+        """Fill in the defaults: sizes from the grid, and iterations from the number of shapes."""
+        side = np.sqrt(np.prod(grid))
+        overlap = max(round(side / 8), 1) if self.overlap is None else self.overlap
+        patch = tuple(min((size + overlap + 1) // 2, size) for size in grid)
+        units = int(np.clip(min(UNITS_PER_SIDE * side, 8 * shapes), FEWEST_UNITS, MOST_UNITS))
+        lower, upper = self.hidden or (units, max(units // 10, 4))
+        joint = self.iterations or int(
+            np.clip(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS, MOST_ITERATIONS)
+        )
+        pretraining = joint // 2 if self.pretraining is None else self.pretraining
+        patch_units = -(-lower // len(patch_corners(grid, patch)))
+        return Schedule(patch, patch_units, upper, pretraining, joint, self.batch)
+
+    def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
+        grid = examples.counts.shape[2:]
+        if len(grid) != 2:
+            raise ValueError(
+                f'{self.name} models 2-D shapes only; for volumes use model="shapeodds"'
+            )
+        data = self._training_set(examples)
+        known = self._state.machine if isinstance(self._state, Trained) else self._state
+        if self._schedule and known and known.visible_bias.shape == (data.parts, *grid):
+            plan, machine = self._schedule.revising(), deepcopy(known)
+        else:
+            plan = self._plan(grid, examples.originals)
+            machine = Machine.restricted(data.mean, plan.patch, plan.patch_units, rng)
+        for count, (machine, done) in enumerate(plan.run(machine, data, rng), 1):
+            snapshot = partial(self._snapshot, replace(plan, done=done), machine)
+            progress(count / (plan.total - plan.done + 1), snapshot)
+        trained = Trained.of(machine, data, examples.originals, rng)
+        return replace(self, _schedule=replace(plan, done=plan.total), _state=trained)
+
+    def _snapshot(self, plan: Schedule, machine: Machine) -> Self:
+        return replace(self, _schedule=plan, _state=deepcopy(machine))
+
+    def infer(
+        self, counts: np.ndarray, init: Posterior | None = None, steps: int | None = None
+    ) -> Posterior:
+        if not counts.any():
+            return self.trained.unobserved()
+        if steps is None:
+            return self.trained.by_chains(counts)
+        return self.trained.by_mean_field(counts, init, SWEEPS_PER_STEP * steps)
+
+    def infer_from_seeds(self, seeds: np.ndarray) -> Posterior:
+        """The cells under the seeds are clamped to the object, and to their parts if it has any."""
+        parts = self.trained.machine.parts
+        counts = np.zeros((2 + parts * (parts > 1), *self.grid), np.float32)
+        for part, (row, column) in enumerate(np.rint(seeds)):
+            if 0 <= row < self.grid[0] and 0 <= column < self.grid[1]:
+                counts[[1, 2 + part] if parts > 1 else 1, int(row), int(column)] += 1
+        return self.trained.by_chains(counts, seeds)
+
+    def usual_seeds(self) -> np.ndarray | None:
+        seed_model = self.trained.seed_model
+        return seed_model and seed_model.usual_seeds.reshape(-1, 2)
+
+    def log_prob(self, counts: np.ndarray) -> np.ndarray:
+        return self.trained.log_bounds(counts) - self.trained.log_normaliser
+
+    def relative_log_prob(self, counts: np.ndarray) -> np.ndarray:
+        return self.trained.log_bounds(counts) - self.trained.reference
+
+    def sample(self, n: int, rng: np.random.Generator, given: Posterior | None) -> np.ndarray:
+        logits = self.trained.sample(n, rng, given)
+        if logits.shape[1] == 1:
+            return logits[:, 0]
+        log_odds = split(logits)[0]
+        return np.concatenate([log_odds, logits - log_odds], 1)
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        assert self._schedule and self._state, "there is nothing to save before `learn`"
+        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        return {**settings, "schedule": asdict(self._schedule)}, to_arrays(self._state)
+
+    @classmethod
+    def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        options = dict(settings)
+        schedule = Schedule(**options.pop("schedule"))
+        return cls(**options, _schedule=schedule, _state=from_arrays(arrays))
+
+    def describe(self) -> str:
+        machine = self.trained.machine
+        parts = f"{machine.parts} parts and " * (machine.parts > 1)
+        return f"{self.name.upper()} with {parts}{len(machine.lower_bias)}+{len(machine.upper_bias)} hidden units"
+
+
+def _is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and int(value) >= least
+
+
+@dataclass(frozen=True)
+class SBM(_BoltzmannMachine):
+    """The Shape Boltzmann Machine: two hidden layers, over four patches that share their weights.
+
+    Parameters
+    ----------
+    hidden
+        The units in the two hidden layers; the first number is rounded up to divide among the
+        patches. By default from the grid, up to (1000, 100), and fewer for few masks.
+    overlap
+        The cells by which neighbouring patches overlap; by default an eighth of the grid's side.
+    pretraining
+        Iterations for each layer alone; by default half of `iterations`.
+    iterations
+        Of joint training; by default in proportion to the number of masks, up to 2000.
+    batch
+        The examples in each iteration, and the number of persistent chains.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> sp.train(sp.datasets.animals(8), model=SBM(hidden=(64, 8)), grid=24).model.describe()
+    'SBM with 64+8 hidden units'
+    """
+
+    name = "sbm"
+
+    def _training_set(self, examples: Examples) -> TrainingSet:
+        if examples.counts.shape[1] > 2 or examples.seeds is not None:
+            raise ValueError('sbm models binary masks; for part labels or seeds use model="msbm"')
+        return TrainingSet(examples.counts, 1)
+
+
+@dataclass(frozen=True)
+class MSBM(_BoltzmannMachine):
+    """The multinomial `SBM`, whose shapes have parts.
+
+    It learns from maps of part labels, or from binary masks and ``train(..., seeds=)``.
+
+    Parameters
+    ----------
+    hidden, overlap, pretraining, iterations, batch
+        As for `SBM`.
+    sigma
+        The σ of equation 7, as a share of the square root of the mean shape's area. When it is
+        small, each cell goes to the nearest seed; when it is large, the machine decides.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> masks = sp.datasets.animals(8)
+    >>> seeds = sp.train_seed_finder(masks, parts=3).find(masks)
+    >>> sp.train(masks, model=MSBM(hidden=(64, 8)), seeds=seeds, grid=24).labels
+    (1, 2, 3)
+    """
+
+    name = "msbm"
+
+    sigma: float = SIGMA
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.sigma < np.inf:
+            raise ValueError(f"sigma must be a positive number, not {self.sigma!r}")
+        object.__setattr__(self, "sigma", float(self.sigma))
+
+    def _training_set(self, examples: Examples) -> TrainingSet:
+        counts, seeds = examples.counts, examples.seeds
+        labelled = counts.shape[1] - 2
+        parts = labelled or (0 if seeds is None else seeds.shape[1])
+        if parts < 2:
+            raise ValueError(
+                "msbm needs at least two parts, but the masks have a single class; pass label maps, "
+                'or seeds= with a point on each part (see train_seed_finder), or use model="sbm"'
+            )
+        if seeds is not None and seeds.shape[1] != parts:
+            raise ValueError(
+                f"seeds has {seeds.shape[1]} points for each mask, but the masks have {parts} parts"
+            )
+        if seeds is not None and (unseen := np.flatnonzero(np.isnan(seeds).any(2).all(0))).size:
+            raise ValueError(
+                f"seeds[:, {unseen[0]}] is missing in every mask that is learned from; give more of them, or leave that part out"
+            )
+        area = counts[:, 1].sum(dtype=float) / len(counts)
+        return TrainingSet(counts, parts, seeds, self.sigma * np.sqrt(area))

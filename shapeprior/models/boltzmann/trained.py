@@ -1,0 +1,183 @@
+"""A trained machine, with what it takes to answer questions quickly and without bias to one mode."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp
+
+from ...kernels.logistic import sigmoid
+from ..base import Posterior
+from .annealing import log_normaliser
+from .evidence import NOTHING, Evidence, probabilities, softplus, split
+from .inference import gibbs_step, log_bound, mean_field
+from .learning import TrainingSet, usual_state
+from .machine import Machine, State, logits_of
+from .seeds import SeedModel, part_centroids
+
+REMEMBERED = 512
+CHAINS, BURN_IN, KEPT = 32, 10, 20
+SAMPLE_STEPS = 200  # as in the paper
+SWEEPS_PER_STEP, FULL_SWEEPS = 2, 12
+HALF_TRUSTED = 0.1
+FLOOR = 1e-4  # no average over a few hundred states can vouch for a smaller probability
+BATCH_CELLS = 1 << 20
+TOLERANCE = 0.01
+
+
+def _class_log_probs(logits: np.ndarray) -> np.ndarray:
+    """One row for each row of counts: background, object, and each part given the object."""
+    log_odds = split(logits)[0]
+    background = -softplus(log_odds)
+    parts = (logits - log_odds,) if logits.shape[1] > 1 else ()
+    return np.concatenate([background, background + log_odds, *parts], 1)
+
+
+def _trusted(counts: np.ndarray) -> np.ndarray:
+    """Undo most of a caller's tempering.
+
+    A count of 0.1 still moves a model whose cells all vote on a few factors. Here it would leave
+    nine tenths of the cell to the machine's own imagination.
+    """
+    return (
+        counts * np.float32(1 + HALF_TRUSTED) / (counts[0] + counts[1] + np.float32(HALF_TRUSTED))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """Chains mix slowly between shapes, so they start from remembered ones that suit the question."""
+
+    machine: Machine
+    mean: State
+    """Of the training set."""
+    remembered: np.ndarray
+    """States of the lower layer for some training shapes, as bool."""
+    reference: float
+    """The mean of `log_bound` over the first of the given shapes."""
+    seed_model: SeedModel | None
+
+    @classmethod
+    def of(
+        cls, machine: Machine, data: TrainingSet, originals: int, rng: np.random.Generator
+    ) -> "Trained":
+        chosen = np.arange(min(len(data.counts), REMEMBERED))
+        state = usual_state(machine, data, chosen)
+        seeds = None if data.seeds is None else data.seeds[chosen]
+        seed_model = SeedModel.learn(state.visible, seeds) if machine.parts > 1 else None
+        remembered = rng.random(state.lower.shape) < state.lower
+        unscaled = cls(machine, state.mean(), remembered, 0.0, seed_model)
+        reference = unscaled.log_bounds(data.counts[: min(originals, REMEMBERED)]).mean()
+        return cls(machine, unscaled.mean, remembered, float(reference), seed_model)
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        """log Z. It takes seconds, so it waits until it is asked for."""
+        return log_normaliser(self.machine, self.mean, np.random.default_rng(0))
+
+    @cached_property
+    def _remembered_shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The log-probability of each class and cell, and the parts' centroids."""
+        logits = self.machine.visible_input(np.float32(self.remembered))
+        return _class_log_probs(logits), part_centroids(probabilities(logits))[0]
+
+    def _settle(self, evidence: Evidence, latent: np.ndarray | None, sweeps: int) -> np.ndarray:
+        """The means of the lower layer, resumed from `latent` or started from the mean shape."""
+        if latent is None:
+            logits, upper = logits_of(self.mean.visible[0])[None], self.mean.upper
+        else:
+            logits, upper = (
+                self.machine.visible_input(latent),
+                sigmoid(self.machine.upper_input(latent)),
+            )
+        return mean_field(
+            self.machine, evidence, State(evidence.expected(logits), upper, upper), sweeps
+        ).lower
+
+    def log_bounds(self, counts: np.ndarray) -> np.ndarray:
+        """`log_bound` at its mean-field optimum, for a stack of any length."""
+        bounds, batch = (
+            np.empty(len(counts)),
+            max(BATCH_CELLS // max(counts[0].size, len(self.machine.lower_bias)), 1),
+        )
+        for start in range(0, len(counts), batch):
+            evidence = Evidence.of(counts[start : start + batch], self.machine.parts)
+            lower = self._settle(evidence, None, FULL_SWEEPS)
+            bounds[start : start + batch] = log_bound(self.machine, evidence, lower)
+        return bounds
+
+    def chains(
+        self, counts: np.ndarray, seeds: np.ndarray | None, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Samples of h¹ given counts and seeds, after burn-in, each with the visible layer's input."""
+        log_probs, centroids = self._remembered_shapes
+        scores = log_probs.reshape(len(log_probs), -1)[:, : counts.size] @ counts.ravel()
+        seed_model = None if seeds is None else self.seed_model
+        if seed_model:
+            scores = scores + seed_model.log_likelihood(seeds, centroids)
+        lower = np.float32(self.remembered[np.argsort(-scores)[:CHAINS]])
+        evidence = Evidence.of(_trusted(counts)[None], self.machine.parts)
+        visible = None
+        for step in range(BURN_IN + KEPT):
+            logits = self.machine.visible_input(lower)
+            if seed_model and visible is not None:
+                logits += seed_model.tilt(seeds, visible)
+            if step >= BURN_IN:
+                yield lower, logits
+            (visible, _, _), lower = gibbs_step(self.machine, evidence, lower, rng, logits)
+
+    def by_mean_field(self, counts: np.ndarray, init: Posterior | None, sweeps: int) -> Posterior:
+        evidence = Evidence.of(_trusted(counts)[None], self.machine.parts)
+        lower = self._settle(evidence, None if init is None else init.latent[None], sweeps)
+        logits = self.machine.visible_input(lower)
+        return self._posterior(probabilities(logits)[0], lower[0], counts)
+
+    def by_chains(self, counts: np.ndarray, seeds: np.ndarray | None = None) -> Posterior:
+        """Averaging over chains keeps the doubt that mean-field inference loses."""
+        states, total = [], np.zeros_like(self.machine.visible_bias)
+        for lower, logits in self.chains(counts, seeds, np.random.default_rng(0)):
+            states.append(lower.astype(bool))
+            total += probabilities(logits).mean(0)
+        visited = np.concatenate(states)
+        return self._posterior(total / len(states), visited.mean(0, np.float32), counts, visited)
+
+    def unobserved(self) -> Posterior:
+        """The training set's means, which learning makes the machine's own."""
+        nothing = np.zeros((2, *self.machine.grid), np.float32)
+        return self._posterior(self.mean.visible[0], self.mean.lower[0], nothing, self.remembered)
+
+    def _posterior(
+        self,
+        visible: np.ndarray,
+        latent: np.ndarray,
+        counts: np.ndarray,
+        states: np.ndarray | None = None,
+    ) -> Posterior:
+        inside = visible.sum(0).clip(FLOOR, 1 - FLOOR)
+        logs = np.log([1 - inside, inside])
+        shares = visible + np.float32(FLOOR**2)
+        parts = np.log(shares / shares.sum(0)) if len(visible) > 1 else None
+        return Posterior(
+            logs[1] - logs[0], latent, float(np.vdot(logs, counts[:2])), True, states, parts
+        )
+
+    def imputation(self, counts: np.ndarray, hidden: np.ndarray, seeds: np.ndarray | None) -> float:
+        """log p(bᵘ|bᵒ, sᵒ) as the paper estimates it: the mean of p(bᵘ|h) over the chains."""
+        truth = counts[:2, hidden]
+        scores = [
+            np.tensordot(_class_log_probs(logits[..., hidden])[:, :2], truth)
+            for _, logits in self.chains(counts * ~hidden, seeds, np.random.default_rng(0))
+        ]
+        return float(logsumexp(scores) - np.log(np.size(scores)))
+
+    def sample(self, n: int, rng: np.random.Generator, given: Posterior | None) -> np.ndarray:
+        """The visible layer's input for `n` states of the lower layer."""
+        if given is not None and given.spread is None:
+            lower = np.float32(rng.random((n, len(given.latent))) < given.latent)
+        else:
+            states = self.remembered if given is None else given.spread
+            lower = np.float32(rng.choice(states, n, replace=n > len(states)))
+        for _ in range(SAMPLE_STEPS if given is None else 0):
+            lower = gibbs_step(self.machine, NOTHING, lower, rng)[1]
+        return self.machine.visible_input(lower)
