@@ -11,3 +11,4 @@ from .io import read_masks as read_masks
 from .prior.prior import load as load
 from . import testing as testing
 from . import plot as plot
+from .training.seed_finder import train_seed_finder as train_seed_finder

@@ -1,0 +1,61 @@
+"""What the detector sees of a shape: histograms of oriented gradients (HOG) around its box."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...geometry.pose import affine
+from ...geometry.resample import Pyramid, block_matrix, block_means, blur
+from ...geometry.windows import whole
+
+BOX, MARGIN = 24, 4  # HOG cells across the box, and on each side of it
+SIDE = BOX + 2 * MARGIN
+CELL = 3  # samples across a HOG cell
+BINS = 8
+
+
+def _hog(picture: np.ndarray, turn: float) -> np.ndarray:
+    """``(SIDE, SIDE, BINS)`` over directions that repeat after `turn` radians.
+
+    Unlike scikit-image's, it can tell an edge from its reverse, which is all that a mask has.
+    """
+    down, right = np.gradient(blur(picture, CELL / 2))
+    place = np.arctan2(down, right) * np.float32(BINS / turn) % BINS
+    apart = abs(place - np.arange(BINS, dtype=np.float32)[:, None, None])
+    votes = np.hypot(down, right) * (1 - np.minimum(apart, BINS - apart)).clip(0)
+    cells = block_means(votes, (CELL, CELL))
+    energy = blur(np.square(cells).sum(0), 1.0)
+    return np.moveaxis(cells / np.sqrt(energy + energy.mean() + 1e-12), 0, -1)
+
+
+@dataclass(frozen=True)
+class View:
+    """One shape, upright and stretched so that its box is square."""
+
+    features: np.ndarray
+    """``(SIDE, SIDE, channels)``. The first channel is the share of the cell that is object."""
+    matrix: np.ndarray
+    """From HOG cells to the image's pixels."""
+
+    @classmethod
+    def of(cls, mask: np.ndarray, image: np.ndarray | None, orientation: np.ndarray) -> "View":
+        upright = np.argwhere(mask) @ orientation
+        low, high = upright.min(0) - 0.5, upright.max(0) + 0.5
+        step = (high - low) / (BOX * CELL)
+        first = low + step * (0.5 - MARGIN * CELL)
+        matrix, grid = affine(orientation * step, orientation @ first), (SIDE * CELL,) * 2
+        inside = Pyramid(np.float32(mask[None]), np.eye(3)).on_grid(matrix, grid)[0]
+        features = [block_means(inside, (CELL, CELL))[..., None], _hog(inside, 2 * np.pi)]
+        if image is not None:
+            grey = image.mean(2, np.float32)
+            # Centred, so that the zeros beyond the image make as faint an edge as they can.
+            crop = Pyramid(grey[None] - grey.mean(), np.eye(3)).on_grid(matrix, grid)[0]
+            features.append(_hog(crop / (crop.std() or 1), np.pi))
+        return cls(np.concatenate(features, 2), matrix @ block_matrix(whole(grid), CELL))
+
+    @property
+    def inside(self) -> np.ndarray:
+        return self.features[..., 0]
+
+    def to_cells(self, pixels: np.ndarray) -> np.ndarray:
+        return (pixels - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
