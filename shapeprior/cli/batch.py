@@ -1,7 +1,7 @@
 """Run one function on a file, or on every file of a folder."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -57,6 +57,7 @@ def run_batch(
     annotations: bool = False,
     jobs: int | None = None,
     skip_existing: bool = False,
+    done: Container[str] = (),
 ) -> Report:
     """Call ``work(file, *its_outputs)`` for `source`, or for each file in it.
 
@@ -76,20 +77,28 @@ def run_batch(
         The number of joblib workers; by default, what pays and fits in memory.
     skip_existing
         Leave out the files whose outputs are all there.
+    done
+        The names of further files to leave out.
     """
     from tqdm import tqdm
 
     plan = _plan(source, outputs, other_inputs, annotations)
-    todo = {file: paths for file, paths in plan.items() if not (skip_existing and _exist(paths))}
-    done = {}
+    todo = {
+        file: paths
+        for file, paths in plan.items()
+        if not (file.name in done or (skip_existing and _exist(paths)))
+    }
+    ended = {}
     with ExitStack() as stack:
         drafts = _drafts(todo, stack)
         attempts = stack.enter_context(closing(_attempts(work, drafts, jobs)))
         hidden = None if len(todo) > 1 else True
         for attempt in tqdm(attempts, total=len(todo), unit="file", leave=False, disable=hidden):
-            done[attempt.source] = _published(attempt, drafts[attempt.source], todo[attempt.source])
+            ended[attempt.source] = _published(
+                attempt, drafts[attempt.source], todo[attempt.source]
+            )
     report = Report(skipped=len(plan) - len(todo))
-    for file, result, failure in map(done.__getitem__, todo):
+    for file, result, failure in map(ended.__getitem__, todo):
         if failure is None:
             report.results[file] = result
         elif source.is_dir():

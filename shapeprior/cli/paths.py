@@ -1,5 +1,6 @@
 """Which files a command reads, and the names of those that it writes."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -63,6 +64,17 @@ def require_new(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -
         written.add(identity)
 
 
+def prepare(outputs: list[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Find out before a long job, not after it, that its files cannot be written."""
+    require_new(outputs, inputs)
+    for path in filter(None, outputs):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir():
+            raise IsADirectoryError(f"cannot write {path}: it is a folder; give a file name")
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError(f"cannot write {path}: its folder is read-only")
+
+
 def _identity(path: Path) -> object:
     """The same for all names of a file, through links and on disks that ignore case."""
     if path.exists() and (status := path.stat()).st_ino:
@@ -74,18 +86,17 @@ class Partners:
     """A second input: one file for all, or a folder with a file named like each first input."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._by_stem: dict[str, list[Path]] = {}
-        for file in inputs_in(path, annotations=False) if path.is_dir() else ():
-            self._by_stem.setdefault(stem_of(file), []).append(file)
+        from ..io.names import Names
 
-    def of(self, source: Path) -> Path:
+        self._path = path
+        self._names = Names(file.name for file in inputs_in(path))
+
+    def of(self, source: Path | str) -> Path:
         """The file that goes with `source`: of its name, or else of its name in another format."""
         if not self._path.is_dir():
             return self._path
-        found = self._by_stem.get(stem_of(source), [])
-        found = [file for file in found if file.name == source.name] or found
-        if len(found) != 1:
-            named = counted(len(found), "file")
-            raise ValueError(f"{self._path} has {named} named {stem_of(source)}, and needs one")
-        return found[0]
+        name = Path(source).name
+        if len(found := self._names.like(name)) != 1:
+            files = counted(len(found), "file")
+            raise ValueError(f"{self._path} has {files} named like {name}, and needs one")
+        return self._path / found[0]

@@ -13,7 +13,7 @@ from ..io.atomic import atomic_path
 Rows = Sequence[Sequence[Any]]
 
 # A spreadsheet runs a cell that starts like a formula, and converts one that looks like a number.
-_NOT_TEXT = re.compile(r"[=+\-@\t\r].*|[\d\s.,:/eE+%-]+", re.DOTALL)
+_NOT_TEXT = re.compile(r"['=+\-@\t\r].*|[\d\s.,:/eE+%-]+", re.DOTALL)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:

@@ -1,10 +1,15 @@
 from .atomic import atomic_path as atomic_path
 from .folders import list_files as list_files
+from .hints import read_boxes as read_boxes
+from .hints import read_scribbles as read_scribbles
 from .mask_set import MaskSet as MaskSet
 from .mask_set import Skipped as Skipped
 from .reading import read_image as read_image
 from .reading import read_mask as read_mask
 from .reading import read_masks as read_masks
+from .reading import read_scan as read_scan
 from .reading import read_spacing as read_spacing
+from .seeds import read_part_names as read_part_names
+from .seeds import read_seeds as read_seeds
 from .writing import write_image as write_image
 from .writing import write_mask as write_mask

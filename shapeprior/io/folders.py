@@ -6,7 +6,10 @@ from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
-_LITTER = re.compile(r"(\.|~\$).*|.*~|(eh)?thumbs\.db|desktop\.ini|icon\r", re.IGNORECASE)
+# What systems and editors leave behind, and what `train` writes if it is run beside the masks.
+_LITTER = re.compile(
+    r"(\.|~\$).*|.*~|(eh)?thumbs\.db|desktop\.ini|icon\r|.*\.shapeprior(\.\w+)?", re.IGNORECASE
+)
 _DIGITS = re.compile(r"(\d+)")
 
 
@@ -27,7 +30,7 @@ def list_files(folder: StrPath) -> list[Path]:
         # A broken link stays in the list, so that whoever reads it reports it.
         names = [e.name for e in entries if e.is_file() or (e.is_symlink() and not e.is_dir())]
     names = [name for name in names if not _LITTER.fullmatch(name)]
-    return [folder / name for name in sorted(names, key=_natural_key)]
+    return [folder / name for name in sorted(names, key=natural_key)]
 
 
 def suffix_of(path: Path) -> str:
@@ -42,6 +45,7 @@ def stem_of(path: Path) -> str:
     return path.name[: len(path.name) - len(suffix_of(path))]
 
 
-def _natural_key(name: str) -> tuple[list[int | str], str]:
+def natural_key(name: str) -> tuple[list[int | str], str]:
+    """Sort numbers within names by their value."""
     parts = _DIGITS.split(name.casefold())
     return [int(part) if part.isdecimal() else part for part in parts], name

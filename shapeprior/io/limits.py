@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from .errors import Refusal
 
@@ -20,6 +21,12 @@ def check_size(shape: Sequence[int]) -> None:
         raise Refusal(f"has size {tuple(shape)}, which holds no pixels; export it again")
     if math.prod(map(int, shape)) > limit:
         raise Refusal(f"has size {tuple(shape)}, over the limit of {limit:,} pixels; shrink it")
+
+
+def check_annotation_size(path: Path) -> None:
+    """Refuse a text that is too long to parse."""
+    if path.stat().st_size > MAX_ANNOTATION_BYTES:
+        raise Refusal(f"is over the limit of {MAX_ANNOTATION_BYTES:,} bytes; export it in parts")
 
 
 def check_label_count(labels: Collection) -> None:

@@ -44,6 +44,8 @@ class MaskSet(Sequence[NDArray]):
         Each mask's file. An annotated object has its image's name, then ``#`` and a number.
     classes : list of str or None
         Each annotated object's class; None for any other mask.
+    ids : list of int
+        The value that each bool mask was stored as.
     spacing : list of tuple of float, or None
         Each mask's pixel size along each axis. None if no file states one.
     known : list of ndarray of bool, or None
@@ -57,6 +59,7 @@ class MaskSet(Sequence[NDArray]):
         self.skipped = skipped
         self.names = [item.name for item in items]
         self.classes = [item.class_name for item in items]
+        self.ids = [item.label for item in items]
         self.spacing: list[Spacing] | None = None
         self.known: list[NDArray] | None = None
         if any(item.spacing for item in items):

@@ -140,6 +140,11 @@ def read_image(path: StrPath) -> NDArray:
     ndarray
         Grey, or with a last axis of RGB, at the stored depth. Alpha is dropped.
     """
+    return read_scan(path)[0]
+
+
+def read_scan(path: StrPath) -> tuple[NDArray, Spacing | None]:
+    """Return what `read_image` and `read_spacing` do, and decode the file only once."""
     with blaming(path := Path(path)):
         raster = decode(path)
         pixels = raster.pixels
@@ -149,7 +154,7 @@ def read_image(path: StrPath) -> NDArray:
             pixels = (colours[:, 0] if is_grey else colours).take(pixels, axis=0)
         elif raster.has_channels:
             pixels = pixels[..., :3] if pixels.shape[-1] > 2 else pixels[..., 0]
-        return np.array(pixels, pixels.dtype.newbyteorder("="), order="C")
+        return np.array(pixels, pixels.dtype.newbyteorder("="), order="C"), raster.spacing
 
 
 def read_spacing(path: StrPath) -> Spacing | None:

@@ -24,6 +24,8 @@ _WHITE = 0xFFFFFF
 _VOC_VOID, _VOC_VOID_COLOUR = 255, 0xE0E0C0
 _SMALL_INDEX = 64  # class indices lie below it, and grey levels that are meant to be seen above
 _FLAT = 0.3  # the flatness above which pixels are regions, and below which they are slopes
+_MOST_OF_BORDER = 0.7  # even a disc that is cropped to its box covers less of the border
+_INK = 0.01, 0.8  # the least and the most of a page that a silhouette covers
 _BLENDED = "has {} values that run into each other, as in a photo (threshold= would cut them)"
 
 
@@ -152,9 +154,10 @@ def _from_colour(rgb: NDArray, raster: Raster, options: Options) -> LabelMap:
     void = (_VOC_VOID_COLOUR,) if _VOC_VOID_COLOUR in colours and len(colours) > 2 else ()
     labels = [colour for colour in colours if colour not in (paper, *void)]
     found = LabelMap(codes, labels, void, is_colour=True)
+    may_be_black = options.invert is None and 0 in labels  # the background, behind a white label
     if _is_blended(codes, colours):
         found.doubt = _BLENDED.format(len(colours))
-    elif len(labels) > 1 and border_share(codes, paper) < 0.5:
+    elif len(labels) > 1 and border_share(codes, paper) < (1 if may_be_black else 0.5):
         found.doubt = f"has the colours {listing(found.spelled(labels))} and no clear background"
     return found
 
@@ -244,16 +247,26 @@ def _bright_half(grey: NDArray, levels: list[int], is_lossy: bool) -> NDArray[np
 
 
 def _is_inverted(grey: NDArray, white: int, may_be_paper: bool, options: Options) -> bool:
-    """Tell black on white from white on black, by the border."""
+    """Tell black on white from white on black. White is the object unless it is on most sides."""
     if options.invert is not None:
         return options.invert
-    share = border_share(grey, white) if may_be_paper else 0
-    if 0.7 < share < 0.9:
+    if not may_be_paper or (share := border_share(grey, white)) <= _MOST_OF_BORDER:
+        return False
+    if share < 1 or not _is_silhouette(grey != white):
         raise Refusal(
-            f"has a border that is {share:.0%} white; pass invert=True if the object is black, "
-            "or invert=False if it is white"
+            f"has a border that is {int(100 * share)}% white; pass invert=True if the object is "
+            "black, or invert=False if it is white"
         )
-    return share >= 0.9
+    return True
+
+
+def _is_silhouette(dark: NDArray) -> bool:
+    """Tell a shape on paper from holes in a full mask, and from a mask with a white margin."""
+    if not _INK[0] < dark.mean() < _INK[1]:
+        return False
+    rows, columns = (np.flatnonzero(dark.any(axis)) for axis in (-1, -2))
+    box = dark[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return bool(box.all() or border_share(box, True) <= _MOST_OF_BORDER)
 
 
 def _is_white(level: int) -> bool:

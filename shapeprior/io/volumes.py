@@ -3,6 +3,8 @@
 In memory the three axes run towards the patient's right, front and head (RAS).
 """
 
+import bz2
+import gzip
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,13 @@ from .raster import Raster, Segment, Spacing
 NIFTI_SUFFIXES = {".nii", ".nii.gz"}
 NRRD_SUFFIXES = {".nrrd"}
 
+_UNPACKERS: dict[str, Any] = {
+    "gzip": gzip.open,
+    "gz": gzip.open,
+    "bzip2": bz2.open,
+    "bz2": bz2.open,
+}
+_WIDEST_VOXEL = 8  # bytes
 _UNTURNED = np.array([[0, 1], [1, 1], [2, 1]])  # in nibabel's notation: each axis and its sign
 
 
@@ -31,6 +40,7 @@ def decode_nrrd(path: Path) -> Raster:
     import nrrd
 
     _, shape, axes = _open_nrrd(path)
+    _check_unpacked_size(path)
     stored, header = nrrd.read(str(path))
     layers = [_to_ras(layer, axes) for layer in stored.reshape(-1, *shape)]
     segments = _segments(header, layers)
@@ -39,12 +49,13 @@ def decode_nrrd(path: Path) -> Raster:
     return Raster(layers[0], spacing=_spacing(axes, len(shape)), segments=segments)
 
 
-def encode_nifti(path: Path, pixels: NDArray, like: Path | None) -> None:
-    """Write a NIfTI file, with the geometry of `like`."""
+def encode_nifti(path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None) -> None:
+    """Write a NIfTI file, with the geometry of `like`, or else with `spacing`."""
     import nibabel
 
     if like is None:
-        image = nibabel.Nifti1Image(pixels, np.eye(4), dtype=pixels.dtype)
+        affine = np.diag([*(spacing or ()), 1, 1, 1, 1][:4])
+        image = nibabel.Nifti1Image(pixels, affine, dtype=pixels.dtype)
     else:
         original, shape, axes = _open_nifti(like)
         stored = _from_ras(pixels, axes, shape).reshape(original.shape)
@@ -53,11 +64,11 @@ def encode_nifti(path: Path, pixels: NDArray, like: Path | None) -> None:
     image.to_filename(path)
 
 
-def encode_nrrd(path: Path, pixels: NDArray, like: Path | None) -> None:
-    """Write an NRRD file, with the geometry of `like`."""
+def encode_nrrd(path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None) -> None:
+    """Write an NRRD file, with the geometry of `like`, or else with `spacing`."""
     import nrrd
 
-    geometry = {}
+    geometry = {"spacings": spacing} if spacing else {}
     if like is not None:
         header, shape, axes = _open_nrrd(like)
         pixels = _from_ras(pixels, axes, shape)
@@ -95,6 +106,21 @@ def _open_nrrd(path: Path) -> tuple[dict, tuple[int, ...], NDArray]:
     towards = "".join(word[0] for word in space.split("-")) if "-" in space else space
     signs = {"LPS": (-1, -1, 1), "LAS": (-1, 1, 1)}.get(towards, (1, 1, 1))
     return header, shape, np.diag(signs[: len(axes)]) @ axes
+
+
+def _check_unpacked_size(path: Path) -> None:
+    """Count the data's bytes without keeping them: pynrrd unpacks all before it compares."""
+    import nrrd
+
+    with path.open("rb") as file:
+        header = nrrd.read_header(file)
+        if header["encoding"] not in _UNPACKERS:
+            return
+        most = _WIDEST_VOXEL * int(header["sizes"].prod())
+        with _UNPACKERS[header["encoding"]](file) as data:
+            data.seek(most)
+            if data.read(1):
+                raise Refusal("unpacks to more voxels than its header states; export it again")
 
 
 def _segments(header: dict, layers: list[NDArray]) -> tuple[Segment, ...]:

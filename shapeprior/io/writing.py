@@ -11,10 +11,13 @@ from .atomic import atomic_path
 from .errors import FileError, blaming
 from .folders import StrPath, suffix_of
 from .pictures import JPEG_SUFFIXES, PILLOW_SUFFIXES, TIFF_SUFFIXES, decode_tiff
+from .raster import Spacing
 from .volumes import NIFTI_SUFFIXES, NRRD_SUFFIXES, encode_nifti, encode_nrrd
 
 
-def write_mask(path: StrPath, mask: ArrayLike, like: StrPath | None = None) -> None:
+def write_mask(
+    path: StrPath, mask: ArrayLike, like: StrPath | None = None, spacing: Spacing | None = None
+) -> None:
     """Write a mask or a label map, in the format that the extension names.
 
     Parameters
@@ -26,6 +29,8 @@ def write_mask(path: StrPath, mask: ArrayLike, like: StrPath | None = None) -> N
     like : str or path-like, optional
         The input that the mask belongs to. NIfTI and NRRD get back its orientation and affine,
         and TIFF its spacing.
+    spacing : tuple of float, optional
+        Without `like`, the pixel size that NIfTI, NRRD and TIFF state.
     """
     path, mask = Path(path), np.asarray(mask)
     if mask.dtype.kind not in "biu" or mask.ndim not in (2, 3) or not mask.size:
@@ -35,7 +40,7 @@ def write_mask(path: StrPath, mask: ArrayLike, like: StrPath | None = None) -> N
     if mask.dtype != bool:
         smallest = np.min_scalar_type(mask.max()) if mask.min() >= 0 else np.int32
         mask = mask.astype(np.promote_types(smallest, np.min_scalar_type(mask.min())))
-    _write(path, mask, like, is_colour=False)
+    _write(path, mask, like, spacing, is_colour=False)
 
 
 def write_image(path: StrPath, image: ArrayLike, like: StrPath | None = None) -> None:
@@ -59,10 +64,12 @@ def write_image(path: StrPath, image: ArrayLike, like: StrPath | None = None) ->
         if not ((image >= 0) & (image <= 1)).all():
             raise FileError(path, "cannot hold floats outside 0..1; name it .tif or .npy")
         image = np.rint(image * 255).astype(np.uint8)
-    _write(path, image, like, is_colour=image.ndim > 2 and image.shape[-1] in (3, 4))
+    _write(path, image, like, None, is_colour=image.ndim > 2 and image.shape[-1] in (3, 4))
 
 
-def _write(path: Path, pixels: NDArray, like: StrPath | None, is_colour: bool) -> None:
+def _write(
+    path: Path, pixels: NDArray, like: StrPath | None, spacing: Spacing | None, is_colour: bool
+) -> None:
     suffix, like = suffix_of(path), None if like is None else Path(like)
     if pixels.dtype == bool and suffix not in NUMPY_SUFFIXES:
         pixels = pixels * np.uint8(1 if suffix in NIFTI_SUFFIXES | NRRD_SUFFIXES else 255)
@@ -71,11 +78,11 @@ def _write(path: Path, pixels: NDArray, like: StrPath | None, is_colour: bool) -
             _check_picture(path, pixels, is_colour)
             Image.fromarray(pixels).save(temporary, quality=95, lossless=True)
         elif suffix in TIFF_SUFFIXES:
-            _write_tiff(temporary, pixels, like, is_colour)
+            _write_tiff(temporary, pixels, like, spacing, is_colour)
         elif suffix in NUMPY_SUFFIXES:
             (np.save if suffix == ".npy" else np.savez_compressed)(temporary, pixels)
         elif suffix in NIFTI_SUFFIXES | NRRD_SUFFIXES:
-            _write_volume(path, temporary, pixels, like)
+            _write_volume(path, temporary, pixels, like, spacing)
         else:
             raise FileError(path, "is of no known type; name it .png, .tif, .nii.gz, .nrrd or .npy")
 
@@ -86,10 +93,11 @@ def _check_picture(path: Path, pixels: NDArray, is_colour: bool) -> None:
         raise FileError(path, f"cannot hold {pixels.shape} {pixels.dtype}; name it .tif or .npy")
 
 
-def _write_tiff(path: Path, pixels: NDArray, like: Path | None, is_colour: bool) -> None:
+def _write_tiff(
+    path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None, is_colour: bool
+) -> None:
     import tifffile
 
-    spacing = None
     if like is not None and suffix_of(like) in TIFF_SUFFIXES:
         with blaming(like):
             spacing = decode_tiff(like).spacing
@@ -106,9 +114,11 @@ def _write_tiff(path: Path, pixels: NDArray, like: Path | None, is_colour: bool)
     )
 
 
-def _write_volume(path: Path, temporary: Path, pixels: NDArray, like: Path | None) -> None:
+def _write_volume(
+    path: Path, temporary: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None
+) -> None:
     is_nifti = suffix_of(path) in NIFTI_SUFFIXES
     if like is not None and suffix_of(like) not in (NIFTI_SUFFIXES if is_nifti else NRRD_SUFFIXES):
         raise FileError(path, f"cannot take its geometry from {like}; give both the same format")
     with blaming(like or path):
-        (encode_nifti if is_nifti else encode_nrrd)(temporary, pixels, like)
+        (encode_nifti if is_nifti else encode_nrrd)(temporary, pixels, like, spacing)

@@ -1,9 +1,11 @@
 """The one way in which kernels are compiled."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,6 +15,29 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
+
+
+class _Notice(event.Listener):
+    """Explains the pause, once. Numba sends this event only for what is not in its cache."""
+
+    def __init__(self) -> None:
+        self.outlook = "this takes some seconds, and is kept for later runs"
+        self.is_given = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__
+        if str(module).startswith("shapeprior.") and sys.stderr and not self.is_given:
+            from tqdm import tqdm  # its `write` keeps clear of a progress bar
+
+            self.is_given = True
+            tqdm.write(f"shapeprior: compiling for this machine; {self.outlook}", sys.stderr)
+
+    def on_end(self, compilation: event.Event) -> None:
+        """Numba requires it."""
+
+
+_notice = _Notice()
+event.register("numba:compile", _notice)
 
 
 def kernel(function: Function) -> Function:
@@ -25,6 +50,7 @@ def kernel(function: Function) -> Function:
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install with no writable cache folder
+        _notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 

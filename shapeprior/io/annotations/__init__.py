@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import Refusal
 from ..folders import suffix_of
-from ..limits import MAX_ANNOTATION_BYTES
+from ..limits import check_annotation_size
 from .coco import parse_coco
 from .cvat import parse_cvat
 from .labelme import parse_labelme
@@ -17,8 +17,7 @@ ANNOTATION_SUFFIXES = {".json", ".xml", ".txt"}
 
 def parse(path: Path, size: tuple[int, int] | None) -> list[Sheet]:
     """Return a sheet for each image that a file describes; `size` is for files that state none."""
-    if path.stat().st_size > MAX_ANNOTATION_BYTES:
-        raise Refusal(f"is over the limit of {MAX_ANNOTATION_BYTES:,} bytes; export it in parts")
+    check_annotation_size(path)
     if suffix_of(path) == ".xml":
         return parse_cvat(path)
     if suffix_of(path) == ".txt":

@@ -27,8 +27,12 @@ def parse_labelme(document: dict, path: Path, size: Size | None) -> Sheet:
         Shape(str(shape["label"]), _drawing(shape), group=shape.get("group_id"))
         for shape in document["shapes"]
     ]
-    image = PureWindowsPath(document.get("imagePath") or path.name).name  # splits at / and \
-    return Sheet(image, tuple(size or size_of_photo(path)), shapes)
+    return Sheet(image_name(document, path), tuple(size or size_of_photo(path)), shapes)
+
+
+def image_name(document: dict, path: Path) -> str:
+    """Return the name of the image that the file describes."""
+    return PureWindowsPath(document.get("imagePath") or path.name).name  # splits at / and \
 
 
 def _drawing(shape: dict) -> Drawing | str:

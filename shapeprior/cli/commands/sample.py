@@ -1,0 +1,65 @@
+"""`shapeprior sample`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import shapeprior as sp
+
+from ... import io
+from .. import options
+from ..figures import save_figure
+from ..messages import counted
+from ..paths import prepare
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MOST_IN_A_PICTURE = 240
+
+
+@click.command()
+@options.prior
+@options.output("One picture of all the shapes; samples.png by default.", required=False)
+@click.option("--masks", type=options.NEW, help="A folder in which to write each shape as a mask.")
+@click.option("-n", "--count", type=click.IntRange(1), default=24, help="24 by default.")
+@click.option(
+    "--coherence",
+    type=click.FloatRange(0),
+    default=1.0,
+    help="Smooths the outlines; 1 by default. With 0, shapes follow the model exactly.",
+)
+@options.rng
+def sample(
+    prior_file: Path, output: Path | None, masks: Path | None, count: int, **settings: Any
+) -> None:
+    """Draw new shapes from a prior, with their parts in colour."""
+    picture = output or (None if masks else Path("samples.png"))
+    if picture and count > MOST_IN_A_PICTURE:
+        raise click.UsageError(f"a picture holds {MOST_IN_A_PICTURE} shapes; use --masks alone")
+    prior = sp.load(prior_file)
+    suffix = ".png" if prior.ndim == 2 else ".nii.gz"
+    files = (
+        [masks / f"{n:0{len(str(count))}}{suffix}" for n in range(1, count + 1)] if masks else []
+    )
+    if any(file.exists() for file in files):
+        raise FileExistsError(f"{masks} already holds masks of these names; name a new folder")
+    prepare([picture, *files], [prior_file])
+    if picture:
+        save_figure(sp.plot.samples(prior, count, **settings), picture)
+    if masks:
+        for file, shape in zip(files, prior.sample(count, labels=True, **settings), strict=True):
+            pixels = _with_square_pixels(shape, prior.cell) if prior.ndim == 2 else shape
+            io.write_mask(file, pixels, spacing=prior.cell)
+    places = " and ".join(str(path) for path in (picture, masks) if path)
+    click.echo(f"Wrote {counted(count, 'shape')} to {places}")
+
+
+def _with_square_pixels(shape: np.ndarray, cell: tuple[float, ...]) -> np.ndarray:
+    """A picture cannot state a spacing. Cells are repeated, and none is dropped."""
+    from scipy.ndimage import zoom
+
+    return zoom(shape, [size / min(cell) for size in cell], order=0, mode="nearest", grid_mode=True)

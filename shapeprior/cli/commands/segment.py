@@ -1,0 +1,119 @@
+"""`shapeprior segment`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import shapeprior as sp
+
+from ... import io
+from ...io.errors import FileError
+from .. import options
+from ..batch import run_batch
+from ..masks import shape_to_write
+from ..messages import verdict
+from ..paths import Partners
+
+Box = tuple[float, ...]
+
+
+@click.command()
+@options.prior
+@click.argument("images", type=options.EXISTING)
+@options.output("The mask, hidden parts included; or a folder for the masks.")
+@options.box
+@click.option("--boxes", type=options.EXISTING, help="A box for each image, as JSON or CSV.")
+@click.option(
+    "--scribbles",
+    type=options.EXISTING,
+    help="Green strokes on the object and red on the background, or a folder named like IMAGES.",
+)
+@click.option("--method", type=click.Choice(["graph-cut", "level-set"]), default="graph-cut")
+@click.option(
+    "--energy",
+    type=click.Choice(["region", "edge"]),
+    help="What the level set follows; regions by default.",
+)
+@options.weight
+@click.option("--visible", type=options.NEW, help="Also write the part that is not hidden here.")
+@options.spacing
+@options.jobs
+@options.skip_existing
+def segment(
+    prior_file: Path,
+    images: Path,
+    output: Path,
+    box: Box | None,
+    boxes: Path | None,
+    scribbles: Path | None,
+    visible: Path | None,
+    jobs: int | None,
+    skip_existing: bool,
+    **settings: Any,
+) -> None:
+    """Cut the object out of a photo or scan, or of each in a folder.
+
+    Without a box or scribbles, the object is looked for in the whole image.
+    """
+    if box and boxes:
+        raise click.UsageError("give --box or --boxes, not both")
+    if scribbles and settings["method"] != "graph-cut":
+        raise click.UsageError("--scribbles needs --method graph-cut")
+    if settings["energy"] and settings["method"] != "level-set":
+        raise click.UsageError("--energy needs --method level-set")
+    work = partial(
+        _segment,
+        prior=sp.load(prior_file),
+        box=_Boxes(boxes) if boxes else box,
+        scribbles=Partners(scribbles) if scribbles else None,
+        **settings,
+    )
+    others = [prior_file, boxes, scribbles]
+    run_batch(
+        work, images, [output, visible], other_inputs=others, jobs=jobs, skip_existing=skip_existing
+    ).finish()
+
+
+class _Boxes:
+    def __init__(self, path: Path) -> None:
+        from ...io.names import Names
+
+        self._path, self._boxes = path, io.read_boxes(path)
+        self._names = Names(self._boxes)
+
+    def of(self, image: Path) -> Box:
+        if len(found := self._names.like(image.name)) != 1:
+            raise FileError(image, f"needs one box in {self._path}, which has {len(found)} for it")
+        return self._boxes[found[0]]
+
+
+def _segment(
+    path: Path,
+    output: Path,
+    visible: Path | None,
+    *,
+    prior: sp.Prior,
+    box: Box | _Boxes | None,
+    scribbles: Partners | None,
+    method: str,
+    energy: str | None,
+    weight: float,
+    spacing: Any,
+) -> str | None:
+    image, stated = io.read_scan(path)
+    box = box.of(path) if isinstance(box, _Boxes) else box
+    shared: dict[str, Any] = {"box": box, "weight": weight, "spacing": spacing or stated}
+    if method == "level-set":
+        result = sp.adapters.level_set(image, prior, energy=energy or "region", **shared)
+    else:
+        marks = io.read_scribbles(scribbles.of(path), image) if scribbles else None
+        result = sp.adapters.graph_cut(image, prior, scribbles=marks, **shared)
+    shape = shape_to_write(result, prior)
+    io.write_mask(output, shape, like=path)
+    if visible:
+        io.write_mask(visible, shape * result.visible, like=path)
+    return verdict(result.fit.status)

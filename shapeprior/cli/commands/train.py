@@ -1,0 +1,237 @@
+"""`shapeprior train`."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import shapeprior as sp
+
+from ... import io
+from .. import options
+from ..figures import save_figure
+from ..messages import counted, note, respelled
+from ..paths import Partners, prepare
+
+if TYPE_CHECKING:
+    import numpy as np
+
+LISTED = 20  # names in each part of the report
+PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
+
+
+@click.command()
+@click.argument("source", metavar="MASKS", type=options.EXISTING)
+@options.output("The prior's file, such as horse.shapeprior.")
+@click.option(
+    "--model",
+    default="shapeodds",
+    metavar="NAME",
+    help="shapeodds (the default), sbm, msbm, pca, kde or mixture.",
+)
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A setting of the model, such as factors=32. May be repeated.",
+)
+@click.option(
+    "--align",
+    type=click.Choice(["auto", "none"]),
+    help="With none, the masks' common size is the grid, and there is no pose.",
+)
+@click.option(
+    "--rotation",
+    metavar="DEGREES|any",
+    help="How far shapes may turn; by default, as the masks do.",
+)
+@click.option(
+    "--mirror/--no-mirror", default=None, help="Allow the mirror image freely, or forbid it."
+)
+@click.option(
+    "--scale", type=click.Choice(["auto", "fixed"]), help="With fixed, shapes keep their size."
+)
+@click.option(
+    "--grid",
+    type=options.Numbers(int),
+    metavar="A[,B[,C]]",
+    help="Cells along each axis; by default, from the masks.",
+)
+@click.option(
+    "--augment/--no-augment", default=None, help="Whether to add slightly deformed copies."
+)
+@options.spacing
+@click.option(
+    "--groups",
+    metavar="REGEX",
+    help="Finds the patient or clip in each mask's name, as '^[^_]+' does.",
+)
+@click.option("--seeds", type=options.EXISTING, help="A point on each part: CSV, or LabelMe files.")
+@click.option("--parts", type=click.IntRange(2), metavar="N", help="Find seeds for N parts.")
+@click.option(
+    "--images", type=options.EXISTING, help="With --parts: the masks' photos, to find them in."
+)
+@click.option("--instances", is_flag=True, help="Each id or connected piece is a shape of its own.")
+@click.option("--stack/--no-stack", default=None, help="Whether a file's first axis counts masks.")
+@options.reading
+@click.option("--sheet", type=options.NEW, help="The contact sheet; OUTPUT.png by default.")
+@click.option("--no-sheet", is_flag=True, help="Draw no contact sheet.")
+@click.option(
+    "--checkpoint",
+    type=options.NEW,
+    help="Where a long training keeps its state; OUTPUT.checkpoint by default.",
+)
+@options.rng
+def train(
+    source: Path,
+    output: Path,
+    model: str,
+    settings: tuple[str, ...],
+    groups: str | None,
+    seeds: Path | None,
+    parts: int | None,
+    images: Path | None,
+    instances: bool,
+    stack: bool | None,
+    reading: dict[str, Any],
+    sheet: Path | None,
+    no_sheet: bool,
+    checkpoint: Path | None,
+    **choices: Any,
+) -> None:
+    """Learn a prior from a folder of masks, or from an annotation file.
+
+    After an interruption, the same command goes on from its checkpoint.
+    """
+    _check_seed_options(seeds, parts, images, instances)
+    sheet = None if no_sheet else sheet or Path(f"{output}.png")
+    checkpoint = checkpoint or Path(f"{output}.checkpoint")
+    prepare([output, sheet, checkpoint], [source, seeds, images])
+    learner = _configured(model, settings)
+    masks = sp.read_masks(source, instances=instances, stack=stack, **reading)
+    _list("Skipped", [f"{name} {respelled(reason)}" for name, reason in masks.skipped])
+    if not (instances and masks.classes[0] is None) and not reading.keys() & {"label", "labels"}:
+        _require_one_class(masks)
+    choices = {name: value for name, value in choices.items() if value is not None}
+    if "rotation" in choices:
+        choices["rotation"] = _parsed(choices["rotation"])
+    if groups:
+        choices["groups"] = _groups(groups, masks.names)
+    if seeds or parts:
+        choices["seeds"] = _read_seeds(seeds, masks) if seeds else _find_seeds(masks, parts, images)
+    prior = _resumably(masks, learner, checkpoint, choices)
+    prior.save(output)
+    click.echo(f"Learned from {counted(len(masks), 'mask')}: {prior.model.describe()}")
+    if prior.record.labels:
+        click.echo(f"Parts: the labels {', '.join(map(str, prior.record.labels))}")
+    _list("Unlike the rest", [masks.names[index] for index in prior.record.suspects])
+    click.echo(f"Wrote {output}")
+    if sheet:
+        save_figure(sp.plot.contact_sheet(prior, names=masks.names), sheet)
+        click.echo(f"Wrote {sheet}: check the aligned shapes and the modes in it")
+
+
+def _check_seed_options(
+    seeds: Path | None, parts: int | None, images: Path | None, instances: bool
+) -> None:
+    if seeds and parts:
+        raise click.UsageError("give --seeds or --parts, not both")
+    if images and not parts:
+        raise click.UsageError("--images needs --parts")
+    if instances and (seeds or images):
+        raise click.UsageError("--instances crops the masks, so --seeds and --images do not fit")
+
+
+def _parsed(text: str) -> Any:
+    """A number, truth value or list if the text spells one, and else the text."""
+    try:
+        value = json.loads(text.lower())
+    except ValueError:
+        return text
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _configured(model: str, settings: tuple[str, ...]) -> sp.models.Model:
+    import inspect
+
+    kind = sp.models.model_class(model)
+    known = [name for name in inspect.signature(kind).parameters if not name.startswith("_")]
+    given = {name: _parsed(value) for name, _, value in (s.partition("=") for s in settings)}
+    if unknown := given.keys() - known:
+        raise ValueError(f"{model} has no setting {min(unknown)!r}; it has {', '.join(known)}")
+    try:
+        return kind(**given)
+    except TypeError as error:
+        raise ValueError(f"--set has a value of the wrong kind: {error}") from error
+
+
+def _require_one_class(masks: io.MaskSet) -> None:
+    from ...io.options import listing
+
+    kinds = [
+        name or (1 if id_ in PLAIN_IDS else id_)
+        for name, id_ in zip(masks.classes, masks.ids, strict=True)
+    ]
+    named = {kind for kind in kinds if isinstance(kind, str)}
+    classes = named or set(kinds)
+    if masks[0].dtype == bool and len(classes) > 1:
+        raise ValueError(
+            f"the masks are of several classes ({listing(sorted(classes))}); pick one with "
+            "--label, take them as one kind with --merge-labels, or as parts with --labels"
+        )
+
+
+def _groups(pattern: str, names: list[str]) -> list[str]:
+    try:
+        found = [re.search(pattern, name) for name in names]
+    except re.error as error:
+        raise click.BadParameter(str(error), param_hint="--groups") from error
+    if None in found:
+        raise ValueError(f"--groups finds nothing in the name {names[found.index(None)]}")
+    return [match[min(match.re.groups, 1)] for match in found if match]
+
+
+def _read_seeds(path: Path, masks: io.MaskSet) -> np.ndarray:
+    import numpy as np
+
+    seeds = io.read_seeds(path, masks.names)
+    missing = np.isnan(seeds[..., 0])
+    for label, part in enumerate(io.read_part_names(path), 1):
+        click.echo(f"Part {label} is {part}: {counted((~missing[:, label - 1]).sum(), 'seed')}")
+    _list("Without seeds", [masks.names[index] for index in np.flatnonzero(missing.all(1))])
+    return seeds
+
+
+def _find_seeds(masks: io.MaskSet, parts: Any, folder: Path | None) -> np.ndarray:
+    photos = None
+    if folder:
+        partners = Partners(folder)
+        photos = [io.read_image(partners.of(name)) for name in masks.names]
+    return sp.train_seed_finder(masks, images=photos, parts=parts).find(masks, images=photos)
+
+
+def _resumably(
+    masks: io.MaskSet, model: sp.models.Model, checkpoint: Path, choices: dict[str, Any]
+) -> sp.Prior:
+    if checkpoint.exists():
+        note(f"Resuming from {checkpoint}; delete it to start afresh")
+    try:
+        return sp.train(masks, model=model, checkpoint=checkpoint, **choices)
+    except KeyboardInterrupt:
+        if checkpoint.exists():
+            note(f"\nThe same command goes on from {checkpoint}")
+        raise
+
+
+def _list(title: str, lines: list[str]) -> None:
+    if lines:
+        click.echo(f"{title}: {len(lines):,}")
+    for line in lines[:LISTED]:
+        click.echo(f"  {click.format_filename(line)}")
+    if len(lines) > LISTED:
+        click.echo(f"  and {len(lines) - LISTED:,} more")

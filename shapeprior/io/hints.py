@@ -1,0 +1,101 @@
+"""What a person draws to show where the object is: boxes and scribbles."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .decoding import decode
+from .errors import Refusal, blaming
+from .folders import StrPath, suffix_of
+from .limits import check_annotation_size
+from .measures import as_bytes, has_no_colour, levels_of
+from .options import listing
+from .tables import NAME_TITLES, read_table
+
+_SIDES = {"x": ("x", "left"), "y": ("y", "top"), "width": ("width", "w"), "height": ("height", "h")}
+_VIVID = 90  # by which a stroke's channel exceeds the others; Paint's green has 101
+_REPAINTED = 48  # more than JPEG changes a pixel
+_MEANINGS = {0: 0, 1: 1, 255: 1, 2: -1, -1: -1}
+
+
+def read_boxes(path: StrPath) -> dict[str, tuple[float, ...]]:
+    """Read ``(x, y, width, height)`` for each image's name.
+
+    Parameters
+    ----------
+    path : str or path-like
+        JSON like ``{"a.jpg": [x, y, width, height]}``, or CSV with the columns name, x, y, width
+        and height.
+    """
+    boxes = {}
+    with blaming(path := Path(path)):
+        for name, box in _named_boxes(path):
+            is_numbers = isinstance(box, list) and all(isinstance(n, int | float) for n in box)
+            if not (is_numbers and len(box) == 4 and math.isfinite(sum(box))):
+                raise Refusal(f"has no box for {name!r}; give x, y, width and height")
+            if name in boxes:
+                raise Refusal(f"has two boxes for {name!r}; keep one")
+            boxes[name] = tuple(box)
+    return boxes
+
+
+def _named_boxes(path: Path) -> list[tuple[str, list[float]]]:
+    if suffix_of(path) != ".json":
+        rows = read_table(path, {"name": NAME_TITLES, **_SIDES})
+        return [(row.text("name"), [row.number(side) for side in _SIDES]) for row in rows]
+    check_annotation_size(path)
+    pairs = json.loads(path.read_bytes(), object_pairs_hook=tuple)  # keeps repeated names
+    if not isinstance(pairs, tuple):
+        raise Refusal('is no table of boxes; write {"a.jpg": [x, y, width, height], ...}')
+    return list(pairs)
+
+
+def read_scribbles(path: StrPath, image: NDArray | None = None) -> NDArray[np.int8]:
+    """Read strokes as 1 on the object, -1 on the background and 0 elsewhere.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A picture with green strokes on the object and red ones on the background; or a label
+        map with 1 (or 255) on the object and 2 (or -1) on the background.
+    image : ndarray, optional
+        The photo, if the strokes may be on a copy of it: its own reds and greens do not count.
+    """
+    with blaming(path := Path(path)):
+        raster = decode(path)
+        pixels = raster.pixels
+        if raster.palette is not None:
+            marks = _from_colours(raster.palette.take(pixels, axis=0), image)
+            if pixels.max() <= 2 and not np.array_equal(marks, _from_values(pixels)):
+                raise Refusal("has indices and colours that disagree; save it as grey or RGB")
+        elif raster.has_channels and not has_no_colour(
+            pixels[..., : 3 if pixels.shape[-1] > 2 else 1]
+        ):
+            marks = _from_colours(pixels, image)
+        else:
+            marks = _from_values(pixels[..., 0] if raster.has_channels else pixels)
+        if not marks.any():
+            raise Refusal("has no strokes; draw in green on the object, in red on the background")
+        return marks
+
+
+def _from_values(values: NDArray) -> NDArray[np.int8]:
+    levels = levels_of(values)
+    if not set(levels) <= _MEANINGS.keys() or {1, 255} <= set(levels) or 0 not in levels:
+        raise Refusal(f"has the values {listing(levels)}; use 1 for object, 2 for background, 0")
+    return np.select([values == n for n in levels], [_MEANINGS[n] for n in levels]).astype(np.int8)
+
+
+def _from_colours(pixels: NDArray, image: NDArray | None) -> NDArray[np.int8]:
+    rgb = as_bytes(pixels[..., :3]).astype(np.int16)
+    red, green, blue = np.moveaxis(rgb, -1, 0)
+    marks = (green - np.maximum(red, blue) > _VIVID).astype(np.int8)
+    marks -= red - np.maximum(green, blue) > _VIVID
+    if pixels.shape[-1] == 4:
+        marks *= pixels[..., 3] > pixels[..., 3].max() // 2
+    if image is not None and image.shape == rgb.shape and image.dtype.kind != "f":
+        marks *= np.abs(rgb - as_bytes(image)).max(-1) > _REPAINTED
+    return marks

@@ -1,0 +1,108 @@
+"""A point on each part of each mask, from a CSV file or from LabelMe."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .annotations.labelme import image_name
+from .errors import Refusal, blaming
+from .folders import StrPath, list_files, natural_key, suffix_of
+from .limits import check_annotation_size
+from .names import Names
+from .options import listing
+from .tables import NAME_TITLES, read_table
+
+MAX_PARTS = 255
+_COLUMNS = {
+    "name": NAME_TITLES,
+    "part": ("part", "label"),
+    "x": ("x", "column", "col"),
+    "y": ("y", "row"),
+}
+
+
+class _Seed(NamedTuple):
+    name: str
+    part: str
+    x: float
+    y: float
+
+
+def read_seeds(path: StrPath, names: Sequence[str]) -> NDArray[np.float64]:
+    """Read the seeds of a training set, for ``train(seeds=...)``.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A CSV file with the columns name, part, x and y; or a LabelMe file, or a folder of them,
+        with points that are labelled by part.
+    names : sequence of str
+        The masks, as in ``MaskSet.names``. Seeds of other images are passed over.
+
+    Returns
+    -------
+    (masks, parts, 2) ndarray
+        Row and column, NaN where a seed is missing. Parts are in the order of `read_part_names`.
+    """
+    with blaming(path := Path(path)):
+        given = _read(path)
+        masks, index = Names(names), {name: i for i, name in enumerate(names)}
+        parts = _parts(given)
+        seeds = np.full((len(names), len(parts), 2), np.nan)
+        for seed in given:
+            if len(found := masks.like(seed.name)) > 1:
+                raise Refusal(f"names {seed.name}, which could be {listing(found)}; say which")
+            for name in found:
+                place = seeds[index[name], parts.index(seed.part)]
+                if not np.isnan(place).all():
+                    raise Refusal(f"has two seeds for {seed.part!r} in {name}; remove one")
+                place[:] = seed.y, seed.x
+        if np.isnan(seeds).all():
+            raise Refusal(f"names {given[0].name} and others, but the masks are {listing(names)}")
+        return seeds
+
+
+def read_part_names(path: StrPath) -> list[str]:
+    """Read the names of the parts in a file of seeds, in lower case and in natural order."""
+    with blaming(path := Path(path)):
+        return _parts(_read(path))
+
+
+def _parts(seeds: list[_Seed]) -> list[str]:
+    if len(parts := {seed.part for seed in seeds}) > MAX_PARTS:
+        raise Refusal(f"has {len(parts):,} parts; give each part one name in all masks")
+    return sorted(parts, key=natural_key)
+
+
+def _read(path: Path) -> list[_Seed]:
+    files = [f for f in list_files(path) if suffix_of(f) == ".json"] if path.is_dir() else [path]
+    seeds: list[_Seed] = []
+    for file in files:
+        with blaming(file):
+            seeds += _from_labelme(file) if suffix_of(file) == ".json" else _from_table(file)
+    if not seeds:
+        raise Refusal("holds no seeds; give a CSV file of name, part, x and y, or LabelMe points")
+    return [seed._replace(part=seed.part.strip().casefold()) for seed in seeds]
+
+
+def _from_table(path: Path) -> Iterator[_Seed]:
+    for row in read_table(path, _COLUMNS):
+        x, y = row.number("x"), row.number("y")
+        if math.isfinite(x + y):
+            yield _Seed(row.text("name"), row.text("part"), x, y)
+        elif not (math.isnan(x) and math.isnan(y)):
+            raise Refusal(f"has half a point on line {row.line}; give both x and y, or neither")
+
+
+def _from_labelme(path: Path) -> Iterator[_Seed]:
+    check_annotation_size(path)
+    document = json.loads(path.read_bytes())
+    for shape in document["shapes"]:
+        if shape.get("shape_type") == "point":
+            [(x, y)] = shape["points"]
+            yield _Seed(image_name(document, path), str(shape["label"]), float(x), float(y))

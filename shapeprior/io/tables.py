@@ -1,0 +1,90 @@
+"""CSV files of named places, as people and spreadsheets save them."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import Refusal
+from .limits import check_annotation_size
+
+NAME_TITLES = ("name", "file", "filename", "image", "mask", "photo")
+_BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")  # three digits could be thousands
+
+Columns = Mapping[str, tuple[str, ...]]
+"""For each column, the titles that it may have."""
+
+
+class Row(NamedTuple):
+    """The wanted cells of one line."""
+
+    line: int
+    cells: dict[str, str]
+
+    def text(self, column: str) -> str:
+        """Return a cell that must be filled."""
+        if not self.cells[column]:
+            raise Refusal(f"has no {column} on line {self.line}; fill it in")
+        return self.cells[column]
+
+    def number(self, column: str) -> float:
+        """Return a cell's number, or NaN if it is blank."""
+        text = self.cells[column]
+        if text.lower() in _BLANK:
+            return math.nan
+        try:
+            return float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+        except ValueError:
+            raise Refusal(
+                f"has {text!r} as {column} on line {self.line}; write a plain number, like 1234.5"
+            ) from None
+
+
+def read_table(path: Path, columns: Columns) -> list[Row]:
+    """Return the rows below the first line that has a title for every column."""
+    check_annotation_size(path)
+    try:
+        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+    except UnicodeDecodeError:
+        raise Refusal('is not in UTF-8; save it as "CSV UTF-8"') from None
+    for delimiter in ",;\t":
+        records = _records(lines, delimiter)
+        for _, header in records:
+            if places := _places(header, columns):
+                return [
+                    _row(*record, places, len(header)) for record in records if record[1] != header
+                ]
+    titles = ", ".join(titles[0] for titles in columns.values())
+    raise Refusal(f"has no header with the columns {titles}; add one")
+
+
+def _records(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number and the cells of each line that is neither blank nor a comment."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for record in reader:
+        cells = [cell.strip().removeprefix("'") for cell in record]
+        if any(cells) and not cells[0].startswith("# "):
+            yield reader.line_num, cells
+
+
+def _places(header: list[str], columns: Columns) -> dict[str, int] | None:
+    """Return where each column is; a title may differ in case and have a unit in brackets."""
+    titles = [re.sub(r"[\s_]|[(\[].*", "", cell.lower()) for cell in header]
+    found = {
+        name: [title for title in wanted if title in titles] for name, wanted in columns.items()
+    }
+    if not all(found.values()):
+        return None
+    if twice := [first for first, *_ in found.values() if titles.count(first) > 1]:
+        raise Refusal(f"has two columns called {twice[0]}; rename one")
+    return {name: titles.index(first) for name, (first, *_) in found.items()}
+
+
+def _row(line: int, cells: list[str], places: dict[str, int], width: int) -> Row:
+    if any(cells[width:]):
+        raise Refusal(f"has more cells on line {line} than its header; quote those with commas")
+    cells = cells + [""] * width
+    return Row(line, {name: cells[place] for name, place in places.items()})
