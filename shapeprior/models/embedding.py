@@ -1,0 +1,45 @@
+"""Shapes as real-valued fields, which is how the classical models see them."""
+
+import numpy as np
+
+from ..geometry.distance import signed_distance
+
+FAINT = 0.01  # the count below which a cell is more unknown than seen
+
+
+def filled(counts: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
+    """The object's share of each cell of ``(n, 2, *grid)``, with a `guess` where it is unknown.
+
+    By default the guess is the stack's mean.
+    """
+    ones, total = counts[:, 1], counts[:, 0] + counts[:, 1]
+    if guess is None:
+        guess = ones.sum(0) / total.sum(0).clip(FAINT)
+    return (ones + FAINT * (1 - total).clip(0) * guess) / (total + FAINT * (1 - total).clip(0))
+
+
+def depth(shares: np.ndarray) -> np.ndarray:
+    """For a stack of shapes, the signed distance to the outline in cells, positive inside.
+
+    Next to the outline, a cell's share says more exactly where it runs.
+    """
+    reach = max(shares.shape[1:])
+    depths = -np.array([signed_distance(share > 0.5) for share in shares]).clip(-reach, reach)
+    return np.where(np.abs(depths) <= 0.5, shares - 0.5, depths)
+
+
+def log_likelihood(log_odds: np.ndarray, ones: np.ndarray, total: np.ndarray | float) -> float:
+    """Of counts under independent cells, in nats."""
+    return float((ones * log_odds - total * np.logaddexp(0, log_odds)).sum(dtype=float))
+
+
+def require_binary(counts: np.ndarray, name: str) -> None:
+    if counts.shape[1] != 2:
+        raise ValueError(f"{name} models binary masks; pass `labels > 0` or one label")
+
+
+def require_positive(**settings: float | None) -> None:
+    """None is allowed, and stands for a choice from the data."""
+    for name, value in settings.items():
+        if value is not None and not 1e-6 <= value <= 1e6:
+            raise ValueError(f"{name} must lie between 1e-6 and 1e6, not {value!r}")

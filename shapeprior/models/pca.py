@@ -1,0 +1,192 @@
+"""Principal components of distance maps or of blurred masks: the classical shape priors."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import ndimage as ndi
+from scipy.special import logit, ndtr
+
+from ..kernels.linalg import invert_plus_identity
+from ..kernels.logistic import sharpness_of, sigmoid
+from .base import Examples, Model, Posterior, Progress
+from .embedding import depth, filled, log_likelihood, require_binary, require_positive
+from .shapeodds.posterior import Basis
+
+WIDTHS = {
+    "distance": (0.06, 0.12, 0.18, 0.25, 0.35, 0.5, 1.0),
+    "gaussian": (0.2, 0.3, 0.4, 0.5, 0.7, 1.0),
+}
+FOLDS = 4
+FLOOR = 1e-3  # probabilities are clamped this far from 0 and 1
+NOISE = 0.01  # of the fields' variance, in a cell that was fully seen: nearly a plain projection
+REFILLS = 3  # a field depends on the unknown cells too, so they are filled and projected in turn
+
+
+def _principal_rows(fields: np.ndarray, factors: int) -> np.ndarray:
+    """The mean, then the leading components, each as long as its standard deviation."""
+    mean = fields.mean(0)
+    centred = fields - mean
+    factors = max(min(factors, len(fields) - 1, fields.shape[1]), 1)
+    span = np.random.default_rng(0).standard_normal((len(fields), factors + 16), np.float32)
+    for _ in range(2):  # subspace iteration
+        span = np.linalg.qr(centred @ (centred.T @ span))[0]
+    reduced = span.T @ centred
+    turn = np.linalg.eigh(reduced.astype(float) @ reduced.T)[1][:, ::-1][:, :factors]
+    return np.vstack([mean, turn.T @ reduced / np.sqrt(len(fields))], dtype=np.float32)
+
+
+def _mean_above(level: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """E[max(x - level, 0)] for a Gaussian x."""
+    deviation = np.sqrt(variance.clip(1e-12), dtype=float)
+    z = (mean - level) / deviation
+    return deviation * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
+
+
+@dataclass(frozen=True)
+class PCA(Model):
+    """A Gaussian over a fixed embedding of the masks. A shape is fitted by projecting it.
+
+    Parameters
+    ----------
+    space
+        Where the components are taken: among "log-odds" (Pohl et al., 2007) or "probabilities"
+        (Cremers et al., 2008), which are clamped afterwards.
+    embedding
+        "distance" takes the signed distance over `width` as the log-odds. "gaussian" takes the
+        mask, blurred by a Gaussian of that `width`, as the probability.
+    width
+        In cells. By default, the one that reconstructs held-out training masks best.
+    factors
+        The most components to keep.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> model = sp.models.PCA("probabilities", "gaussian", width=0.7, factors=8)
+    >>> sp.train(sp.datasets.animals(3), model=model).model.describe()
+    'PCA of probabilities (gaussian, width 0.7) with 8 factors'
+    """
+
+    name = "pca"
+    log_prob_kind = "estimate"
+
+    space: Literal["log-odds", "probabilities"] = "log-odds"
+    embedding: Literal["distance", "gaussian"] = "distance"
+    width: float | None = None
+    factors: int = 128
+    _basis: Basis = field(default=Basis(np.zeros((1, 0), np.float32)), repr=False, compare=False)
+    _grid: tuple[int, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.space not in ("log-odds", "probabilities"):
+            raise ValueError('space must be "log-odds" or "probabilities"')
+        if self.embedding not in WIDTHS:
+            raise ValueError('embedding must be "distance" or "gaussian"')
+        if self.factors < 1:
+            raise ValueError("factors must be at least 1")
+        require_positive(width=self.width)
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self._grid
+
+    def _embed(self, shares: np.ndarray) -> np.ndarray:
+        """A stack of shapes as flat fields."""
+        if self.embedding == "distance":
+            log_odds = depth(shares) / np.float32(self.width)
+            fields = log_odds if self.space == "log-odds" else sigmoid(log_odds)
+        else:
+            blurred = ndi.gaussian_filter(shares, self.width, axes=range(1, shares.ndim))
+            fields = logit(blurred.clip(FLOOR, 1 - FLOOR)) if self.space == "log-odds" else blurred
+        return fields.reshape(len(shares), -1)
+
+    def _log_odds(self, mean: np.ndarray, variance: np.ndarray | None = None) -> np.ndarray:
+        """Of flat fields, with their `variance` integrated out."""
+        if self.space == "log-odds":
+            return mean if variance is None else mean * sharpness_of(variance)
+        if variance is not None:
+            mean = _mean_above(0, mean, variance) - _mean_above(1, mean, variance)
+        return logit(mean.clip(FLOOR, 1 - FLOOR)).astype(np.float32)
+
+    def _held_out_likelihood(self, shares: np.ndarray, source: np.ndarray) -> float:
+        """Of each given shape under its projection, with its fold and their copies left out."""
+        fields, nats = self._embed(shares), 0.0
+        given = np.unique(source, return_index=True)[1]
+        for fold in (given[start::FOLDS] for start in range(min(FOLDS, len(given)))):
+            basis = Basis(_principal_rows(fields[~np.isin(source, source[fold])], self.factors))
+            lengths = np.square(basis.loadings).sum(1) + _variance(basis) * NOISE
+            latent = (fields[fold] - basis.offset) @ basis.loadings.T / lengths
+            log_odds = self._log_odds(basis.log_odds(latent))
+            nats += log_likelihood(log_odds, shares[fold].reshape(log_odds.shape), 1)
+        return nats
+
+    def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
+        require_binary(examples.counts, "PCA")
+        shares, widths = filled(examples.counts), WIDTHS[self.embedding]
+        model = replace(self, width=self.width or widths[len(widths) // 2])
+        if self.width is None and examples.originals > 1:
+            scores = []
+            for width in widths:
+                scores += [replace(self, width=width)._held_out_likelihood(shares, examples.source)]
+                progress(len(scores) / len(widths))
+            model = replace(self, width=widths[np.argmax(scores)])
+        rows = _principal_rows(model._embed(shares), self.factors)
+        return replace(model, _basis=Basis(rows), _grid=shares.shape[1:])
+
+    def infer(
+        self, counts: np.ndarray, init: Posterior | None = None, steps: int | None = None
+    ) -> Posterior:
+        basis, total = self._basis, (counts[0] + counts[1]).reshape(1, -1)
+        # A cell that is seen in part is noisier, up to having no say at all.
+        seen = total.clip(0, 1)
+        precision = seen / (_variance(basis) * (NOISE * seen + 1 - seen))
+        covariance = invert_plus_identity(basis.precisions(precision))[0]
+        variance = basis.variances(covariance)
+        log_odds = self._log_odds(basis.offset) if init is None else init.log_odds
+        for _ in range(1 if seen.min() > 0.5 else min(steps or REFILLS, REFILLS)):
+            fields = self._embed(filled(counts[None], sigmoid(log_odds).reshape(self.grid)))
+            latent = (precision * (fields - basis.offset)) @ basis.loadings.T @ covariance[0]
+            log_odds = self._log_odds(basis.log_odds(latent), variance)
+        evidence = self._laplace(latent[0], counts[1].ravel(), total[0])
+        return Posterior(log_odds.reshape(self.grid), latent[0], evidence, spread=covariance[0])
+
+    def _laplace(self, latent: np.ndarray, ones: np.ndarray, total: np.ndarray) -> float:
+        """Laplace's approximation of the counts' log-probability, taken at their projection."""
+        mean = self._basis.log_odds(latent)
+        log_odds = self._log_odds(mean)
+        noise = sigmoid(log_odds) * sigmoid(-log_odds)
+        unclamped = np.abs(mean - 0.5) < 0.5 - FLOOR
+        information = total * (noise if self.space == "log-odds" else unclamped / noise)
+        log_det = invert_plus_identity(self._basis.precisions(information[None]))[1][0]
+        return log_likelihood(log_odds, ones, total) - float(latent @ latent + log_det) / 2
+
+    def log_prob(self, counts: np.ndarray) -> np.ndarray:
+        return np.array([self.infer(one).log_evidence for one in counts])
+
+    def sample(self, n: int, rng: np.random.Generator, given: Posterior | None) -> np.ndarray:
+        latent = rng.standard_normal((n, self._basis.factors), np.float32)
+        if given is not None and given.spread is not None:
+            latent = given.latent + latent @ np.linalg.cholesky(given.spread).T
+        return self._log_odds(self._basis.log_odds(latent)).reshape(n, *self.grid)
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        names = "space", "embedding", "width", "factors"
+        components = self._basis.rows.reshape(-1, *self.grid)
+        return {name: getattr(self, name) for name in names}, {"components": components}
+
+    @classmethod
+    def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        rows = arrays["components"].astype(np.float32, order="C")
+        if len(rows) < 2 or settings["width"] is None:
+            raise ValueError("a trained PCA has a width, a mean and at least one component")
+        return cls(**settings, _basis=Basis(rows.reshape(len(rows), -1)), _grid=rows.shape[1:])
+
+    def describe(self) -> str:
+        how = f"{self.embedding}, width {self.width:g}"
+        return f"PCA of {self.space} ({how}) with {self._basis.factors} factors"
+
+
+def _variance(basis: Basis) -> float:
+    """Of the fields in an average cell."""
+    return float(np.vdot(basis.loadings, basis.loadings)) / len(basis.offset) + 1e-6
