@@ -12,3 +12,4 @@ from .prior.prior import load as load
 from . import testing as testing
 from . import plot as plot
 from .training.seed_finder import train_seed_finder as train_seed_finder
+from . import evaluation as evaluation

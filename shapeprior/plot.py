@@ -7,13 +7,14 @@ orthogonal slices.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from numpy.typing import ArrayLike
 from scipy.special import expit, softmax
 
@@ -21,8 +22,20 @@ from .geometry import windows
 from .inputs import Spacing, as_probability, as_spacing
 from .prior.prior import Prior
 from .protocol import Fit, ShapePrior
+from .training.corruption import WHERE
+from .training.evaluation import Realism, Report, Score
 
-__all__ = ["contact_sheet", "fit", "mean", "modes", "samples", "shapes"]
+__all__ = [
+    "comparison",
+    "contact_sheet",
+    "curves",
+    "fit",
+    "mean",
+    "modes",
+    "realism",
+    "samples",
+    "shapes",
+]
 
 PAPER, INK = np.array(to_rgb("#f1efe9")), np.array(to_rgb("#1f2a44"))
 CLUTTER, MISSING, UNKNOWN = (np.array(to_rgb(c)) for c in ("#d55e00", "#56b4e9", "#b0b0b0"))
@@ -30,6 +43,9 @@ DEVIATIONS = (-2, -1, 0, 1, 2)
 DRAWS = 300  # from which modes are estimated: enough to tell the first few apart
 GAP = 0.06  # between tiles, as a share of their size
 MAX_INCHES = 14
+MEASURES = ("cross-entropy (lower is better)", "IoU")
+
+Curves = Mapping[str, Mapping[float, Score]]
 
 
 @dataclass(frozen=True)
@@ -136,7 +152,8 @@ def mean(prior: Prior) -> Figure:
     Examples
     --------
     >>> import shapeprior as sp
-    >>> figure = sp.plot.mean(sp.train(sp.datasets.animals(3)))
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.mean(prior)
     """
     belief = prior.fitter.unobserved
     field = np.stack([belief.log_odds, *(() if belief.parts is None else belief.parts)])
@@ -173,7 +190,8 @@ def modes(prior: Prior, count: int = 4) -> Figure:
     Examples
     --------
     >>> import shapeprior as sp
-    >>> figure = sp.plot.modes(sp.train(sp.datasets.animals(3)), count=2)
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.modes(prior, count=2)
     """
     tiles, rows, columns = _modes(prior, count)
     return _grid_view(prior).sheet(tiles, len(columns), 1.4, rows, columns)
@@ -194,7 +212,8 @@ def samples(
     Examples
     --------
     >>> import shapeprior as sp
-    >>> figure = sp.plot.samples(sp.train(sp.datasets.animals(3)), 6)
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.samples(prior, 6)
     """
     values = getattr(prior, "labels", ())
     if values:
@@ -221,7 +240,8 @@ def fit(fit: Fit) -> Figure:
     --------
     >>> import shapeprior as sp
     >>> masks = sp.datasets.animals(4)
-    >>> figure = sp.plot.fit(sp.train(masks[:3]).robust_fit(masks[3]))
+    >>> prior = sp.train(masks[:3], augment=False)
+    >>> figure = sp.plot.fit(prior.robust_fit(masks[3]))
     """
     window = _shown_window(fit)
     votes = np.tanh(fit.evidence / 2) if fit.observed is None else fit.observed
@@ -275,7 +295,8 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     Examples
     --------
     >>> import shapeprior as sp
-    >>> figure = sp.plot.contact_sheet(sp.train(sp.datasets.animals(3)))
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.contact_sheet(prior)
     """
     _require_count(limit, "limit")
     record, gallery = prior.record, prior.fitter.gallery
@@ -299,4 +320,92 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     top.set_title(f"{len(shown)} of {record.shapes} training shapes, aligned{odd}", fontsize=10)
     fine.draw(bottom, varied, len(steps))
     fine.name(bottom, mode_names, steps)
+    return figure
+
+
+def realism(found: Mapping[str, Realism], count: int = 10) -> Figure:
+    """For each named result of `evaluation.realism`: samples, over their nearest training shapes.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> masks = sp.datasets.animals(5)
+    >>> prior = sp.train(masks[:3], augment=False)
+    >>> found = sp.evaluation.realism(prior, masks[3:], masks[:3])
+    >>> figure = sp.plot.realism({"mine": found})
+    """
+    _require_count(count, "count")
+    _require_count(len(found), "the number of results")
+    views = [_View.of(one.nearest.mean(0), one.spacing) for one in found.values()]
+    count = min(count, *(len(one.samples) for one in found.values()))
+    sizes = np.array([view.inches(2, count, 1.0) for view in views])
+    figure = Figure((sizes[:, 0].max() + 1.5, sizes[:, 1].sum() + 0.3), layout="compressed")
+    panels = figure.subplots(len(found), height_ratios=list(sizes[:, 1]), squeeze=False)[:, 0]
+    for axes, view, (name, one) in zip(panels, views, found.items(), strict=True):
+        real = [_painted(mask, UNKNOWN) for mask in one.nearest[:count]]
+        view.draw(axes, [*map(_painted, one.samples[:count]), *real], count)
+        view.name(axes, [name, "nearest\nin training"], [])
+    return figure
+
+
+def _plot_curves(figure: FigureBase, panels: Mapping[str, Curves], xlabel: str) -> None:
+    grid = figure.subplots(2, len(panels), sharex="col", sharey="row", squeeze=False)
+    for column, (title, lines) in zip(grid.T, panels.items(), strict=True):
+        for index, (name, line) in enumerate(lines.items()):
+            style = f"C{index}" + ("o-" if index < 10 else "s--")  # there are ten colours
+            for measure, axes in enumerate(column):
+                values = [score[measure] for score in line.values()]
+                axes.plot(list(line), values, style, markersize=3, label=name)
+                axes.grid(True, alpha=0.3)
+        column[0].set_title(title)
+        column[1].set_xlabel(xlabel)
+        column[1].xaxis.set_major_formatter("{x:.0%}")
+    for axes, label in zip(grid[:, 0], MEASURES, strict=True):
+        axes.set_ylabel(label)
+    grid[0, -1].legend(fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def curves(panels: Mapping[str, Curves], xlabel: str = "noise") -> Figure:
+    """Scores against a share, such as `evaluation.robustness` gives: named lines in named panels.
+
+    Examples
+    --------
+    >>> figure = curves({"both": {"mine": {0.1: Score(0.1, 0.9), 0.3: Score(0.2, 0.8)}}})
+    """
+    _require_count(len(panels), "the number of panels")
+    figure = Figure((3.2 * len(panels) + 3, 6), layout="constrained")
+    _plot_curves(figure, panels, xlabel)
+    return figure
+
+
+def comparison(reports: Mapping[str, Report]) -> Figure:
+    """The scores from `evaluation.compare`: reconstruction, completion and robustness.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> masks = sp.datasets.animals(4)
+    >>> prior = sp.train(masks[:3], augment=False)
+    >>> reports = sp.evaluation.compare({"mine": prior}, masks[3:], rates=[0.1])
+    >>> figure = sp.plot.comparison(reports)
+    """
+    _require_count(len(reports), "the number of reports")
+    bars_height = 0.9 + 0.25 * len(reports)
+    figure = Figure((12, bars_height + 5), layout="constrained")
+    above, below = figure.subfigures(2, height_ratios=[bars_height, 5], squeeze=False)[:, 0]
+    tests = product(("reconstruction", "completion"), enumerate(MEASURES))
+    colours = [f"C{index}" for index in range(len(reports))]
+    for axes, (test, (measure, label)) in zip(
+        above.subplots(1, 4, sharey=True), tests, strict=True
+    ):
+        values = [getattr(report, test)[measure] for report in reports.values()]
+        axes.bar_label(axes.barh(list(reports), values, color=colours), fmt=" %.3f", fontsize=8)
+        axes.set(title=test, xlabel=label, xlim=(0, 1.25 * max(values) or 1))
+        axes.yaxis.set_inverted(True)
+        axes.locator_params("x", nbins=4)
+    panels: dict[str, Curves] = {
+        f"noise in {where}": {name: report.robustness[where] for name, report in reports.items()}
+        for where in WHERE
+    }
+    _plot_curves(below, panels, "noise")
     return figure
