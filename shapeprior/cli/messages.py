@@ -4,7 +4,8 @@ import re
 
 import click
 
-_KEYWORD = re.compile(r'(?:read_masks\(\.\.\., )?\b([a-z]+)=(True|False|"[\w-]+")?(?:(?<=True)\))?')
+_CALL = re.compile(r"read_masks\(\.\.\., (\w+=\w+)\)")
+_KEYWORD = re.compile(r'(?<![^ (])([a-z]+)=(True|False|"[\w-]+")?(?!\w)')  # but not in a path
 
 
 def explain(error: BaseException, command: click.Command | None = None) -> str:
@@ -34,7 +35,7 @@ def respelled(message: str, command: click.Command | None = None) -> str:
             return option.secondary_opts[0]
         return " ".join([option.opts[-1], *re.findall(r'"(.*)"', value)])
 
-    return _KEYWORD.sub(spell, message)
+    return _KEYWORD.sub(spell, _CALL.sub(r"\1", message))
 
 
 def note(message: str) -> None:

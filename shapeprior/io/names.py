@@ -23,8 +23,13 @@ class Names:
         return [other for other in found if _bare(other) == _bare(name)] or found
 
 
+def folded(text: str) -> str:
+    """Return one spelling of a typed word, whatever its case, accent encoding or end marks."""
+    return unicodedata.normalize("NFKC", text).casefold().strip(" .,;:")
+
+
 def _bare(name: str) -> str:
-    return unicodedata.normalize("NFC", PureWindowsPath(name).name)  # macOS splits accents off
+    return PureWindowsPath(name).name
 
 
 def _stem(name: str) -> str:
@@ -32,4 +37,4 @@ def _stem(name: str) -> str:
     image, _, number = _bare(name).rpartition("#")
     file = Path(image if image and number.isdecimal() else _bare(name))
     has_extension = suffix_of(file) in RASTER_SUFFIXES | ANNOTATION_SUFFIXES
-    return (stem_of(file) if has_extension else file.name).casefold()
+    return folded(stem_of(file) if has_extension else file.name)

@@ -13,7 +13,7 @@ from .annotations.labelme import image_name
 from .errors import Refusal, blaming
 from .folders import StrPath, list_files, natural_key, suffix_of
 from .limits import check_annotation_size
-from .names import Names
+from .names import Names, folded
 from .options import listing
 from .tables import NAME_TITLES, read_table
 
@@ -87,7 +87,7 @@ def _read(path: Path) -> list[_Seed]:
             seeds += _from_labelme(file) if suffix_of(file) == ".json" else _from_table(file)
     if not seeds:
         raise Refusal("holds no seeds; give a CSV file of name, part, x and y, or LabelMe points")
-    return [seed._replace(part=seed.part.strip().casefold()) for seed in seeds]
+    return [seed._replace(part=folded(seed.part)) for seed in seeds]
 
 
 def _from_table(path: Path) -> Iterator[_Seed]:
@@ -103,6 +103,8 @@ def _from_labelme(path: Path) -> Iterator[_Seed]:
     check_annotation_size(path)
     document = json.loads(path.read_bytes())
     for shape in document["shapes"]:
-        if shape.get("shape_type") == "point":
+        if folded(str(shape.get("shape_type"))) == "point":
             [(x, y)] = shape["points"]
+            if shape["label"] in (None, "") or not math.isfinite(float(x) + float(y)):
+                raise Refusal(f"has a point without a label or a place: {x}, {y}; remove it")
             yield _Seed(image_name(document, path), str(shape["label"]), float(x), float(y))

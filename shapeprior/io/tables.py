@@ -13,6 +13,8 @@ from .limits import check_annotation_size
 NAME_TITLES = ("name", "file", "filename", "image", "mask", "photo")
 _BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")  # three digits could be thousands
+_THOUSANDS_POINT = re.compile(r"-?[1-9]\d?\.\d{3}")
+_DECIMAL_POINT = re.compile(r";-?(\d+\.(\d{1,2}|\d{4,})|(0|\d{3,})\.\d+)\b")
 
 Columns = Mapping[str, tuple[str, ...]]
 """For each column, the titles that it may have."""
@@ -23,6 +25,7 @@ class Row(NamedTuple):
 
     line: int
     cells: dict[str, str]
+    may_group: bool  # whether 1.040 could be a thousand and forty
 
     def text(self, column: str) -> str:
         """Return a cell that must be filled."""
@@ -35,6 +38,8 @@ class Row(NamedTuple):
         text = self.cells[column]
         if text.lower() in _BLANK:
             return math.nan
+        if self.may_group and _THOUSANDS_POINT.fullmatch(text):
+            raise Refusal(f"has {text} on line {self.line}, which could be thousands; write 1234.5")
         try:
             return float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
         except ValueError:
@@ -54,8 +59,11 @@ def read_table(path: Path, columns: Columns) -> list[Row]:
         records = _records(lines, delimiter)
         for _, header in records:
             if places := _places(header, columns):
+                may_group = delimiter == ";" and not any(map(_DECIMAL_POINT.search, lines))
                 return [
-                    _row(*record, places, len(header)) for record in records if record[1] != header
+                    Row(line, _wanted(line, cells, places, len(header)), may_group)
+                    for line, cells in records
+                    if cells != header
                 ]
     titles = ", ".join(titles[0] for titles in columns.values())
     raise Refusal(f"has no header with the columns {titles}; add one")
@@ -83,8 +91,8 @@ def _places(header: list[str], columns: Columns) -> dict[str, int] | None:
     return {name: titles.index(first) for name, (first, *_) in found.items()}
 
 
-def _row(line: int, cells: list[str], places: dict[str, int], width: int) -> Row:
+def _wanted(line: int, cells: list[str], places: dict[str, int], width: int) -> dict[str, str]:
     if any(cells[width:]):
         raise Refusal(f"has more cells on line {line} than its header; quote those with commas")
     cells = cells + [""] * width
-    return Row(line, {name: cells[place] for name, place in places.items()})
+    return {name: cells[place] for name, place in places.items()}

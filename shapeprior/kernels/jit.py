@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,6 +41,19 @@ _notice = _Notice()
 event.register("numba:compile", _notice)
 
 
+class _Interruptible(CPUDispatcher):
+    """Numba reports Ctrl-C in a kernel that returns several arrays as a chain of SystemErrors."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, serial and without the GIL, cached on disk where that is possible.
 
@@ -48,10 +62,13 @@ def kernel(function: Function) -> Function:
     only kernels of its own module.
     """
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # a read-only install with no writable cache folder
         _notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        compiled = numba.njit(**_OPTIONS)(function)
+    if isinstance(compiled, CPUDispatcher):  # not under NUMBA_DISABLE_JIT
+        compiled.__class__ = _Interruptible
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:

@@ -1,10 +1,13 @@
 """Oversized and damaged files: only our own errors come out, and quickly."""
 
+import bz2
 import copy
+import gzip
 import os
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zlib
 
 import nibabel
@@ -120,6 +123,21 @@ def test_pickles_are_not_loaded(save):
 def test_too_many_labels(save):
     with pytest.raises(ValueError, match="over 65,535 labels"):
         read_mask(save(np.arange(300 * 300).reshape(300, 300), "a.npy"), labels=True)
+
+
+@pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("bzip2", bz2.compress)])
+def test_nrrd_is_not_unpacked_beyond_its_header(tmp_path, encoding, pack):
+    header = f"NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 2 2\nencoding: {encoding}\n\n".encode()
+    (path := tmp_path / "a.nrrd").write_bytes(header + pack(b"\1" * 8))
+    assert read_mask(path).sum() == 8
+    path.write_bytes(header + pack(bytes(1 << 24)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="more voxels than its header"):
+            read_mask(path)
+        assert tracemalloc.get_traced_memory()[1] < 1 << 23
+    finally:
+        tracemalloc.stop()
 
 
 def write_oversized_files(save, folder):

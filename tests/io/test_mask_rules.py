@@ -208,3 +208,30 @@ def test_an_ambiguous_file_names_itself_and_an_option_that_settles_it(save, part
     with pytest.raises(ValueError, match=rf"mask\.png: .*{next(iter(cure))}="):
         read_mask(path)
     assert 0 < read_mask(path, **cure).mean() < 1
+
+
+def notched(shape):
+    mask = np.ones_like(shape)
+    mask[:60, 55:65] = False
+    return mask
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        notched,
+        lambda shape: np.pad([[False]], 40, constant_values=True),  # full, but for a pinhole
+        lambda shape: np.pad(shape, 20, constant_values=True),  # saved with a white margin
+    ],
+)
+def test_a_white_border_alone_does_not_turn_a_mask_over(save, shape, make):
+    path = save(paint(mask := make(shape), 0, 255))
+    with pytest.raises(ValueError, match="invert=True if the object is black"):
+        read_mask(path)
+    assert_array_equal(read_mask(path, invert=False), mask)
+
+
+def test_a_white_label_on_most_of_the_border_is_not_taken_for_paper(save, shape):
+    colours = paint(np.where(notched(shape), 1 + shape, 0), BLACK, (255, 255, 255), RED)
+    with pytest.raises(ValueError, match="no clear background"):
+        read_mask(save(colours))

@@ -126,4 +126,4 @@ def _undrawn_slices(path: Path, pixels: np.ndarray) -> np.ndarray:
     drawn = [pixels.any(tuple(axes - {axis}), keepdims=True) for axis in axes]
     if not pixels.any() or min(filled := [np.trim_zeros(d.ravel()).mean() for d in drawn]) == 1:
         raise FileError(path, "has no empty slice between drawn ones; use --missing")
-    return ~drawn[np.argmin(filled)]
+    return np.logical_not(drawn[np.argmin(filled)])

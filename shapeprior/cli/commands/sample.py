@@ -11,7 +11,7 @@ import shapeprior as sp
 
 from ... import io
 from .. import options
-from ..figures import save_figure
+from ..figures import check_figure_name, save_figure
 from ..messages import counted
 from ..paths import prepare
 
@@ -47,6 +47,7 @@ def sample(
     )
     if any(file.exists() for file in files):
         raise FileExistsError(f"{masks} already holds masks of these names; name a new folder")
+    check_figure_name(picture)
     prepare([picture, *files], [prior_file])
     if picture:
         save_figure(sp.plot.samples(prior, count, **settings), picture)

@@ -13,7 +13,7 @@ import shapeprior as sp
 
 from ... import io
 from .. import options
-from ..figures import save_figure
+from ..figures import check_figure_name, save_figure
 from ..messages import counted, note, respelled
 from ..paths import Partners, prepare
 
@@ -111,11 +111,13 @@ def train(
     _check_seed_options(seeds, parts, images, instances)
     sheet = None if no_sheet else sheet or Path(f"{output}.png")
     checkpoint = checkpoint or Path(f"{output}.checkpoint")
+    check_figure_name(sheet)
     prepare([output, sheet, checkpoint], [source, seeds, images])
     learner = _configured(model, settings)
     masks = sp.read_masks(source, instances=instances, stack=stack, **reading)
     _list("Skipped", [f"{name} {respelled(reason)}" for name, reason in masks.skipped])
-    if not (instances and masks.classes[0] is None) and not reading.keys() & {"label", "labels"}:
+    ids_are_instances = instances and not any(masks.classes)
+    if not (ids_are_instances or "label" in reading or "labels" in reading):
         _require_one_class(masks)
     choices = {name: value for name, value in choices.items() if value is not None}
     if "rotation" in choices:
@@ -173,12 +175,8 @@ def _configured(model: str, settings: tuple[str, ...]) -> sp.models.Model:
 def _require_one_class(masks: io.MaskSet) -> None:
     from ...io.options import listing
 
-    kinds = [
-        name or (1 if id_ in PLAIN_IDS else id_)
-        for name, id_ in zip(masks.classes, masks.ids, strict=True)
-    ]
-    named = {kind for kind in kinds if isinstance(kind, str)}
-    classes = named or set(kinds)
+    ids = {"1" if id_ in PLAIN_IDS else str(id_) for id_ in masks.ids}
+    classes = set(filter(None, masks.classes)) or ids
     if masks[0].dtype == bool and len(classes) > 1:
         raise ValueError(
             f"the masks are of several classes ({listing(sorted(classes))}); pick one with "

@@ -1,0 +1,184 @@
+"""What all commands share: start-up, errors, tables and the batch runner."""
+
+import csv
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import click
+import joblib
+import numpy as np
+import pytest
+
+import shapeprior as sp
+from shapeprior.cli import main, workers
+from shapeprior.cli.batch import run_batch
+from shapeprior.cli.messages import respelled
+from shapeprior.cli.tables import write_csv
+
+DOT = np.pad([[True]], 2)
+LEFT_HALF = ["--missing-box", 0, 0, 60, 120]
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_help_and_version_import_nothing_heavy():
+    code = """if True:
+        import sys
+        from shapeprior.cli import main
+        for arguments in ["--version"], ["--help"], *([c, "-h"] for c in main.list_commands(None)):
+            assert main(arguments, standalone_mode=False) == 0
+        assert not {"numpy", "numba", "cv2", "matplotlib", "joblib"} & sys.modules.keys()
+    """
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert output.startswith("shapeprior 0.")
+    assert "segment" in output
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (
+            "pick with label=, or keep all with labels=True",
+            "pick with --label, or keep all with --labels",
+        ),
+        ("(invert=True) or invert=False", "(--invert) or --no-invert"),
+        ('use align="auto"', "use --align auto"),
+        ("split with read_masks(..., instances=True), or", "split with --instances, or"),
+        ("pass like=, for masks/size=3.png", "pass like=, for masks/size=3.png"),
+    ],
+)
+def test_messages_name_the_commands_options(message, expected):
+    assert respelled(message, main.get_command(None, "train")) == expected
+
+
+def test_a_file_that_is_no_prior_is_one_line(run, tmp_path):
+    (tmp_path / "notes").write_text("hello")
+    [line] = run("info", "notes", status=1).output.splitlines()
+    assert "notes is not a shape prior" in line
+
+
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
+    risky = ["=1+1.png", "+a.png", "-a.png", "@a.png", "007", "1e5", "3-4"]
+    plain = ["007.png", 'é, "b".png']
+    write_csv(tmp_path / "t.csv", ["name", "score"], [[name, -0.5] for name in risky + plain])
+    assert (tmp_path / "t.csv").read_bytes().startswith(b"\xef\xbb\xbf")  # Excel's sign of UTF-8
+    rows = list(csv.reader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[1:] == [[name, "-0.5"] for name in [f"'{name}" for name in risky] + plain]
+
+
+def test_outputs_keep_their_names_and_never_collide(fill, tmp_path):
+    folder = fill(dict.fromkeys(("a.png", "B é.TIF", "c.nii.gz", "d.bmp", "a.bmp"), DOT))
+    (folder / "Thumbs.db").touch()
+    (folder / "notes.docx").touch()
+    run_batch(lambda file, out: out.write_text(file.name), folder, [tmp_path / "new/out"], jobs=1)
+    assert {path.name: path.read_text() for path in (tmp_path / "new/out").iterdir()} == {
+        "a.png": "a.png",
+        "a.bmp.png": "a.bmp",
+        "B é.TIF": "B é.TIF",
+        "c.nii.gz": "c.nii.gz",
+        "d.png": "d.bmp",
+    }
+
+
+def test_inputs_are_never_overwritten(run, fill, prior_file, animals, tmp_path):
+    folder, holes = fill(animals[:1]), fill([~animals[0]], "holes")
+    os.link(folder / "a0.png", tmp_path / "link.png")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.png")}
+    for source, *rest in [
+        ("masks", "-o", "masks/../masks"),
+        ("masks/a0.png", "-o", "masks/a0.png"),
+        ("masks/a0.png", "-o", "masks"),
+        ("masks/a0.png", "-o", "link.png"),
+        ("masks/a0.png", "-o", prior_file),
+        ("masks/a0.png", "-o", "x.png", "--probability", "x.png"),
+        ("masks", "-o", holes, "--missing", holes),
+    ]:
+        run("complete", prior_file, source, *rest, *LEFT_HALF, status=1)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.png")} == before
+
+
+def test_a_bad_file_is_listed_and_a_rerun_does_only_that(run, fill, prior_file, animals, tmp_path):
+    (fill(animals[:3]) / "a1.png").write_text("no picture")
+    command = ["complete", prior_file, "masks", "-o", "out", *LEFT_HALF, "--skip-existing"]
+    said = run(*command, status=1).stderr
+    assert "Failed: a1.png: is no picture" in said
+    assert "3 files: 2 done, 1 failed" in said
+    assert names_in(tmp_path / "out") == ["a0.png", "a2.png"]
+    fill(animals[:3])
+    assert "3 files: 1 done, 2 skipped" in run(*command).stderr
+
+
+def test_a_file_gives_all_its_outputs_or_none(fill, tmp_path):
+    def work(file, first, second):
+        first.write_text("done")
+        second.write_text(str(1 / int(file.stem[1:])))
+
+    report = run_batch(work, fill([DOT] * 3), [tmp_path / "one", tmp_path / "two"], jobs=1)
+    assert [path.name for path in report.failures] == ["a0.png"]
+    assert names_in(tmp_path / "one") == ["a1.png", "a2.png"]
+    with pytest.raises(click.exceptions.Exit):
+        report.finish()
+
+
+@pytest.mark.parametrize(
+    ("free", "seconds", "expected"), [(100, 1e4, 16), (6, 1e4, 4), (1, 1e4, 1), (100, 1, 1)]
+)
+def test_workers_are_as_many_as_fit_and_pay(monkeypatch, free, seconds, expected):
+    assert workers.peak_bytes() > 10**7 and workers.available_bytes() > 10**7
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 16)
+    monkeypatch.setattr(workers, "peak_bytes", lambda: 10**9)
+    monkeypatch.setattr(workers, "available_bytes", lambda: free * 10**9)
+    assert workers.worker_count(seconds) == expected
+
+
+def test_a_killed_worker_is_explained(fill):
+    parent = os.getpid()
+    with pytest.raises(OSError, match="fewer --jobs"):
+        run_batch(lambda _: os.getpid() == parent or os._exit(9), fill([DOT] * 4), jobs=2)
+
+
+def test_dask_runs_the_same_batch(run, fill, prior_file, animals, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (fill(animals[:5]) / "bad.png").touch()
+    command = ["complete", prior_file, "masks", *LEFT_HALF]
+    alone = run(*command, "-o", "alone", "-j", 1, status=1)
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    loopback |= {"worker_dashboard_address": "127.0.0.1:0", "dashboard": False}
+    loopback["scheduler_kwargs"] = {"dashboard": False}
+    with (
+        distributed.LocalCluster(n_workers=2, processes=False, **loopback) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        shared = run(*command, "-o", "shared", "-j", 2, status=1)
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 2
+    assert shared.output == alone.output
+    files = [
+        {p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("alone", "shared")
+    ]
+    assert files[0] == files[1] and len(files[0]) == 5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
+def test_ctrl_c_among_workers_leaves_only_whole_files(fill, prior_file, animals, tmp_path):
+    fill(animals * 10)
+    command = ["-m", "shapeprior", "complete", prior_file, "masks", "-o", "out", "-j2", *LEFT_HALF]
+    with subprocess.Popen(
+        [sys.executable, *map(str, command)],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and len(list(tmp_path.glob("out/*.png"))) < 8:
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate(timeout=60)[1]
+    assert (process.returncode, said.splitlines()[-1]) == (130, "Interrupted."), said
+    assert 8 <= len(sp.read_masks(tmp_path / "out")) == len(names_in(tmp_path / "out")) < 400
