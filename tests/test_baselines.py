@@ -11,6 +11,7 @@ from shapeprior import adapters
 from shapeprior.geometry.distance import signed_distance
 from shapeprior.models import KDE, PCA
 from shapeprior.models.embedding import depth
+from shapeprior.models.subspace import principal_components
 
 KINDS = list(product(["log-odds", "probabilities"], ["distance", "gaussian"]))
 MODELS = [PCA(*kind, factors=12) for kind in KINDS] + [KDE()]
@@ -132,3 +133,11 @@ def test_label_maps_are_refused(model):
     labels = ellipsoids(4, (20, 26)) * (1 + (np.arange(26) > 12))
     with pytest.raises(ValueError, match="binary"):
         on_grid(labels, model)
+
+
+def test_principal_components_redraw_fields_of_low_rank():
+    rng = np.random.default_rng(0)
+    fields = np.float32(5 + rng.normal(size=(40, 3)) @ rng.normal(size=(3, 70)))
+    rows, latent = principal_components(fields, 3)
+    assert rows[0] + latent @ rows[1:] == pytest.approx(fields, abs=1e-3)
+    assert latent.T @ latent / 40 == pytest.approx(np.eye(3), abs=1e-3)

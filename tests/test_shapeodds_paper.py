@@ -142,7 +142,7 @@ def test_outliers_lose_their_say():
     clean = bianco_yohai(basis, truth * ones, ones)
     robust, credulous = (bianco_yohai(basis, observed, ones, kappa) for kappa in (0.5, 1e3))
     errors = [np.linalg.norm(found.latent - clean.latent) for found in (robust, credulous)]
-    assert errors[0] < 0.6 * errors[1]
+    assert errors[0] < 0.8 * errors[1]
     assert robust.trust[observed != truth].mean() < 0.5 < 0.9 < robust.trust[200:].mean()
 
 

@@ -12,6 +12,7 @@ from ..kernels.logistic import sharpness_of, sigmoid
 from .base import Examples, Model, Posterior, Progress
 from .embedding import depth, filled, log_likelihood, require_binary, require_positive
 from .shapeodds.posterior import Basis
+from .subspace import principal_components
 
 WIDTHS = {
     "distance": (0.06, 0.12, 0.18, 0.25, 0.35, 0.5, 1.0),
@@ -21,19 +22,6 @@ FOLDS = 4
 FLOOR = 1e-3  # probabilities are clamped this far from 0 and 1
 NOISE = 0.01  # of the fields' variance, in a cell that was fully seen: nearly a plain projection
 REFILLS = 3  # a field depends on the unknown cells too, so they are filled and projected in turn
-
-
-def _principal_rows(fields: np.ndarray, factors: int) -> np.ndarray:
-    """The mean, then the leading components, each as long as its standard deviation."""
-    mean = fields.mean(0)
-    centred = fields - mean
-    factors = max(min(factors, len(fields) - 1, fields.shape[1]), 1)
-    span = np.random.default_rng(0).standard_normal((len(fields), factors + 16), np.float32)
-    for _ in range(2):  # subspace iteration
-        span = np.linalg.qr(centred @ (centred.T @ span))[0]
-    reduced = span.T @ centred
-    turn = np.linalg.eigh(reduced.astype(float) @ reduced.T)[1][:, ::-1][:, :factors]
-    return np.vstack([mean, turn.T @ reduced / np.sqrt(len(fields))], dtype=np.float32)
 
 
 def _mean_above(level: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -114,7 +102,8 @@ class PCA(Model):
         fields, nats = self._embed(shares), 0.0
         given = np.unique(source, return_index=True)[1]
         for fold in (given[start::FOLDS] for start in range(min(FOLDS, len(given)))):
-            basis = Basis(_principal_rows(fields[~np.isin(source, source[fold])], self.factors))
+            others = fields[~np.isin(source, source[fold])]
+            basis = Basis(principal_components(others, self.factors)[0])
             lengths = np.square(basis.loadings).sum(1) + _variance(basis) * NOISE
             latent = (fields[fold] - basis.offset) @ basis.loadings.T / lengths
             log_odds = self._log_odds(basis.log_odds(latent))
@@ -131,7 +120,7 @@ class PCA(Model):
                 scores += [replace(self, width=width)._held_out_likelihood(shares, examples.source)]
                 progress(len(scores) / len(widths))
             model = replace(self, width=widths[np.argmax(scores)])
-        rows = _principal_rows(model._embed(shares), self.factors)
+        rows = principal_components(model._embed(shares), self.factors)[0]
         return replace(model, _basis=Basis(rows), _grid=shares.shape[1:])
 
     def infer(
