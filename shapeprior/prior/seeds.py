@@ -8,49 +8,52 @@ from numpy.typing import ArrayLike
 from ..geometry.pose import Pose, as_floats
 from ..kernels.logistic import sigmoid
 from .fitting import Estimate, Fitter
+from .pose_space import PoseSpace
 
-REVERSAL_PAYS = 0.5  # a rare facing is chosen only if it cuts the squared error to this share
+RARITY_POWER = 0.3  # a facing that training never showed must halve the squared error
+
+
+def as_seeds(seeds: ArrayLike, name: str, shape: tuple[int, ...], parts: int | None) -> np.ndarray:
+    """One shape's seeds, ``(parts, ndim)``: on an image of that `shape`, or NaN."""
+    try:
+        points = np.array(seeds, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be points of {len(shape)} numbers each") from error
+    if points.ndim != 2 or points.shape != (parts or len(points), len(shape)):
+        raise ValueError(
+            f"{name} must have shape ({parts or 'points'}, {len(shape)}), with NaN for a missing "
+            f"seed, not {points.shape}"
+        )
+    points[np.isnan(points).any(1)] = np.nan
+    if (off := np.flatnonzero(((points < -0.5) | (points > np.array(shape) - 0.5)).any(1))).size:
+        raise ValueError(
+            f"{name}[{off[0]}] = {points[off[0]]} lies off its image, of shape {shape}; seeds are "
+            "(row, column)"
+        )
+    return points
 
 
 def estimate_from_seeds(
     fitter: Fitter, seeds: ArrayLike, shape: tuple[int, ...], spacing: tuple[float, ...] | None
 ) -> Estimate:
     """The estimate for `seeds` in the pixels of an image of that `shape`."""
-    usual = fitter.model.usual_seeds()
-    points = _as_clicks(seeds, shape, len(fitter.frame.grid), None if usual is None else len(usual))
-    pose = _pose(fitter, points, usual, shape, spacing)
-    return Estimate(
-        pose, fitter.model.infer_from_seeds(_moved(points, np.linalg.inv(fitter.matrix(pose))))
-    )
-
-
-def _as_clicks(
-    seeds: ArrayLike, shape: tuple[int, ...], ndim: int, parts: int | None
-) -> np.ndarray:
+    ndim, usual = len(fitter.frame.grid), fitter.model.usual_seeds()
     if len(shape) != ndim or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
         raise ValueError(f"shape must be the image's {ndim} sizes, not {shape!r}")
-    try:
-        points = np.array(seeds, float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"seeds must be an array of points, {ndim} numbers in each") from error
-    if points.ndim != 2 or points.shape != (parts or len(points), ndim):
-        raise ValueError(
-            f"seeds must have shape ({parts or 'points'}, {ndim}), with NaN for a missing seed, "
-            f"but have shape {points.shape}"
-        )
-    points[np.isnan(points).any(1)] = np.nan
+    points = as_seeds(seeds, "seeds", shape, None if usual is None else len(usual))
     if np.isnan(points).all():
         raise ValueError("seeds holds no point; give at least one, or use sample")
-    if (off := np.flatnonzero(((points < -0.5) | (points > np.array(shape) - 0.5)).any(1))).size:
-        raise ValueError(
-            f"seeds[{off[0]}] = {points[off[0]]} lies off the image, of shape {shape}; seeds are "
-            "(row, column), and shape= gives the image's size"
-        )
-    return points
+    pose = _pose(fitter, points, usual, shape, spacing)
+    cells = _moved(points, np.linalg.inv(fitter.matrix(pose)))
+    return Estimate(pose, fitter.model.infer_from_seeds(cells))
 
 
 def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return points @ matrix[:-1, :-1].T + matrix[:-1, -1]
+
+
+def _radius(points: np.ndarray) -> float:
+    return float(np.sqrt(points.var(0).sum()))
 
 
 def _pose(
@@ -61,47 +64,49 @@ def _pose(
     spacing: tuple[float, ...] | None,
 ) -> Pose:
     """Carry the usual seeds onto the clicks. What the clicks leave open is as in training."""
-    frame, space, pixel = fitter.frame, fitter.space, np.ones(len(shape)) * (spacing or 1.0)
+    frame, space = fitter.frame, fitter.space
     pose = Pose(as_floats((np.array(shape) - 1) / 2), spacing=spacing)
     if space is None:
         return pose
-    seen = ~np.isnan(points[:, 0])
-    clicks = (points[seen] - points[seen].mean(0)) * pixel
-    if usual is None:  # clicks without names: they are taken to be spread as the object is
-        own = frame.points.T[
-            sigmoid(fitter.unobserved.log_odds).ravel()
-            >= sigmoid(fitter.unobserved.log_odds.max()) / 2
-        ]
+    seen, pixel = ~np.isnan(points[:, 0]), np.ones(len(shape)) * (spacing or 1.0)
+    clicks = points[seen] * pixel
+    if usual is None:  # clicks without names are taken to be spread as the object is
+        mean = sigmoid(fitter.unobserved.log_odds).ravel()
+        own = frame.points.T[mean >= mean.max() / 2]
     else:
         own = _moved(usual[seen], frame.matrix)
-    middle = own.mean(0)
-    spread = (
-        np.sqrt(np.square(clicks).sum(1).mean()),
-        np.sqrt(np.square(own - middle).sum(1).mean()),
-    )
-    if min(spread) > 0 and usual is not None:
-        pose = _turned(pose, own - middle, clicks, space.max_angle, space.mirror_share)
+    spread = _radius(clicks) > 0 and _radius(own) > 0
+    if spread and usual is not None:
+        pose = _turned(pose, own, clicks, space)
     if space.free_scale:
         filling = np.min(pixel * shape / np.multiply(frame.grid, frame.cell))
-        pose = replace(
-            pose, scale=float(spread[0] / spread[1] if min(spread) > 0 else min(filling, 1))
-        )
-    return replace(pose, center=as_floats(points[seen].mean(0) - pose.matrix[:-1, :-1] @ middle))
+        scale = _radius(clicks) / _radius(own) if spread else min(float(filling), 1.0)
+        pose = replace(pose, scale=scale)
+    center = points[seen].mean(0) - pose.matrix[:-1, :-1] @ own.mean(0)
+    return replace(pose, center=as_floats(center))
 
 
-def _turned(
-    pose: Pose, own: np.ndarray, clicks: np.ndarray, max_angle: float, mirror_share: float
-) -> Pose:
-    """The allowed angle and facing that best match two centred sets of 2-D points (Procrustes)."""
-    target = clicks @ [1, 1j] / np.linalg.norm(clicks)
-    candidates = []
-    for mirrored in (False, True) if mirror_share else (False,):
-        source = own @ [1, -1j if mirrored else 1j] / np.linalg.norm(own)
-        angle = np.clip(np.angle(np.vdot(source, target), deg=True), -max_angle, max_angle)
-        error = np.square(abs(source * np.exp(1j * np.radians(angle)) - target)).sum()
-        rare = mirrored and mirror_share < 0.25
-        candidates.append(
-            ((error + 1e-6) / (REVERSAL_PAYS if rare else 1), abs(angle), angle, mirrored)
+def _normalised(points: np.ndarray) -> np.ndarray:
+    """2-D points as complex numbers, centred and of unit length in all."""
+    centred = (points - points.mean(0)) @ [1, 1j]
+    return centred / np.linalg.norm(centred)
+
+
+def _turned(pose: Pose, own: np.ndarray, clicks: np.ndarray, space: PoseSpace) -> Pose:
+    """The allowed angle and facing that best match two sets of points (Procrustes)."""
+    source, target = _normalised(own), _normalised(clicks)
+
+    def match(mirrored: bool) -> tuple[float, float, Pose]:
+        facing = source.conj() if mirrored else source
+        angle = np.angle(np.vdot(facing, target), deg=True).clip(-space.max_angle, space.max_angle)
+        error = np.linalg.norm(facing * np.exp(1j * np.radians(angle)) - target) ** 2
+        rarity = min(2 * space.mirror_share, 1) ** -RARITY_POWER if mirrored else 1
+        # Two clicks fit either facing exactly; then the smaller turn decides.
+        return (
+            max(error, 1e-9) * rarity,
+            abs(angle),
+            replace(pose, angle=float(angle), mirrored=mirrored),
         )
-    *_, angle, mirrored = min(candidates)
-    return replace(pose, angle=float(angle), mirrored=mirrored)
+
+    facings = (False, True) if space.mirror_share else (False,)
+    return min(map(match, facings), key=lambda found: found[:2])[2]

@@ -6,16 +6,13 @@ from scipy.special import logsumexp
 from .evidence import NOTHING, coin_flips, softplus
 from .machine import Machine, State, logits_of
 
-CHAINS = 48
-STEPS = 3000
-
 
 def log_normaliser(
     machine: Machine,
     mean: State,
     rng: np.random.Generator,
-    chains: int = CHAINS,
-    steps: int = STEPS,
+    chains: int,
+    steps: int,
 ) -> float:
     """Estimate log Z along a straight path from independent units with the given means.
 

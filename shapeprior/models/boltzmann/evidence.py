@@ -95,4 +95,4 @@ class Evidence:
         return (cells + self.unknown * softplus(log_odds)).sum((1, 2, 3), float)
 
 
-NOTHING = Evidence(*np.float32([0, 0, 1]).reshape(3, 1, 1, 1, 1))
+NOTHING = Evidence(*np.array([0, 0, 1], np.float32).reshape(3, 1, 1, 1, 1))

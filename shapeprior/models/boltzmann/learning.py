@@ -12,16 +12,13 @@ from .inference import gibbs_step, mean_field
 from .machine import Machine, State, logits_of
 from .seeds import part_centroids, seed_pull
 
-RATE = 0.004
-DECAY = 2e-4
+RATE = 0.005  # of Adam; three times as much mixes better, but completes no better
+DECAY = 2e-4  # of the weights
 MEMORIES = (0.8, 0.99)  # of Adam's two moments
 WARM_UP = 20  # iterations
-SWEEPS = 2
+SWEEPS = 2  # of the E-step
 DRIFT = 0.05  # how fast the centres follow the data's means
-RESTART = 0.02
-SAMPLE = 2400  # examples are enough for a mean, and for pretraining the upper layer
-STACK = 0.5
-GIBBS = 1
+FOR_MEAN, FOR_UPPER_LAYER = 512, 2400  # examples are enough
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ class TrainingSet:
     @cached_property
     def mean(self) -> np.ndarray:
         """Of the visible layer, before any machine has a say."""
-        evidence = self.evidence(np.arange(0, len(self.counts), -(-len(self.counts) // SAMPLE)))
+        evidence = self.evidence(np.arange(0, len(self.counts), -(-len(self.counts) // FOR_MEAN)))
         indifferent = np.zeros((1, self.parts, *self.counts.shape[2:]), np.float32)
         seen = replace(evidence, unknown=0 * evidence.unknown).expected(indifferent)
         return seen.sum(0) / ((1 - evidence.unknown).sum(0) + 1e-3)
@@ -87,7 +84,7 @@ def gradient(machine: Machine, data: State, model: State, centre: State) -> Mach
         np.concatenate(pair) - c for *pair, c in zip(data, model, centre, strict=True)
     )
     sizes = [len(data.lower), len(model.lower)]
-    signs = np.repeat(np.float32([1 / sizes[0], -1 / sizes[1]]), sizes)
+    signs = np.repeat([1 / sizes[0], -1 / sizes[1]], sizes).astype(np.float32)
     lower_bias = signs @ lower
     lower *= signs[:, None]
     shared = machine.patches(visible).T @ lower.reshape(-1, machine.patch_weights.shape[-1])
@@ -100,7 +97,7 @@ def gradient(machine: Machine, data: State, model: State, centre: State) -> Mach
     )
 
 
-def _recentre(machine: Machine, step: Machine, centre: State) -> None:
+def recentre(machine: Machine, step: Machine, centre: State) -> None:
     """Take from the biases what a `step` of the weights has added to the inputs at the `centre`."""
     machine.visible_bias[:] -= step.visible_input(centre.lower)[0] - step.visible_bias
     moved = step.from_visible(centre.visible) + step.from_upper(centre.upper)
@@ -119,16 +116,13 @@ def ascend(
 ) -> Iterator[None]:
     """Stochastic approximation with persistent chains, in place; yields after each of `rates`."""
     start = usual_state(machine, data, data.pick(batch, rng))
-    centre, chains = start.mean(), np.float32(rng.random(start.lower.shape) < start.lower)
+    centre, chains = start.mean(), rng.binomial(1, start.lower).astype(np.float32)
     moments = {name: np.zeros((2, a.size), np.float32) for name, a in machine.arrays.items()}
     for iteration, rate in enumerate(rates, 1):
         posterior = data.e_step(machine, data.pick(batch, rng), centre.upper)
         for usual, now in zip(centre, posterior.mean(), strict=True):
             usual += DRIFT * (now - usual)
-        lost = rng.random(len(chains)) < RESTART
-        chains[lost] = rng.random(chains[lost].shape) < posterior.lower[lost]
-        for _ in range(GIBBS):
-            fantasy, chains = gibbs_step(machine, NOTHING, chains, rng)
+        fantasy, chains = gibbs_step(machine, NOTHING, chains, rng)
         step = gradient(machine, posterior, fantasy, centre)
         rate *= min(iteration / WARM_UP, 1) * np.sqrt(1 - MEMORIES[1] ** iteration)
         for name, values in machine.arrays.items():
@@ -136,7 +130,7 @@ def ascend(
             adam_ascent(
                 values.ravel(), step.arrays[name].ravel(), moments[name], MEMORIES, rate, decay
             )
-        _recentre(machine, step, centre)
+        recentre(machine, step, centre)
         yield
 
 
@@ -144,7 +138,7 @@ def upper_training_set(
     machine: Machine, data: TrainingSet, rng: np.random.Generator
 ) -> TrainingSet:
     """What the lower layer makes of the shapes, as one row of cells for a second machine."""
-    chosen = data.pick(SAMPLE, rng)
+    chosen = data.pick(FOR_UPPER_LAYER, rng)
     nothing = np.zeros((1, 0), np.float32)
     batches = np.array_split(chosen, -(-len(chosen) // 128))
     lower = np.concatenate([data.e_step(machine, batch, nothing).lower for batch in batches])
@@ -157,12 +151,12 @@ def stacked(bottom: Machine, top: Machine, data: TrainingSet) -> Machine:
     Each of them alone accounts for how the lower units go together. So that this is not counted
     twice, the top one's weights are halved, about the means of both its layers.
     """
-    weights = STACK * top.patch_weights[0, 0]
+    weights = top.patch_weights[0, 0] / 2
     lower = data.mean[0, 0]
     upper = usual_state(top, data, np.arange(len(data.counts))).lower.mean(0)
     return replace(
         bottom,
         lower_bias=bottom.lower_bias - weights @ upper,
-        upper_bias=top.lower_bias + lower @ (top.patch_weights[0, 0] - weights),
+        upper_bias=top.lower_bias + lower @ weights,
         upper_weights=weights,
     )

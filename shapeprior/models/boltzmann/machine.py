@@ -47,15 +47,14 @@ class Machine:
     def restricted(
         cls, mean: np.ndarray, patch: tuple[int, ...], units: int, rng: np.random.Generator
     ) -> "Machine":
-        """An untrained machine with `units` for each patch, whose cells follow `mean`."""
+        """Untrained, with `units` for each patch: half are on, and the cells follow `mean`."""
         weights = 0.01 * rng.standard_normal((len(mean), *patch, units), np.float32)
         lower = units * len(patch_corners(mean.shape[1:], patch))
-        lower_bias, upper_weights = np.zeros(lower, np.float32), np.zeros((lower, 0), np.float32)
-        machine = cls(logits_of(mean), lower_bias, lower_bias[:0], weights, upper_weights)
+        shapes = mean.shape, lower, 0, (lower, 0)
+        visible_bias, lower_bias, upper_bias, upper_weights = (np.zeros(s, "f") for s in shapes)
+        machine = cls(visible_bias, lower_bias, upper_bias, weights, upper_weights)
         lower_bias -= machine.from_visible(mean[None])[0]
-        machine.visible_bias[:] -= machine.visible_input(np.full((1, lower), np.float32(0.5)))[
-            0
-        ] - logits_of(mean)
+        visible_bias += logits_of(mean) - machine.visible_input(np.full((1, lower), 0.5, "f"))[0]
         return machine
 
     @property

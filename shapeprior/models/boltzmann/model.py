@@ -16,11 +16,11 @@ from .schedule import Schedule
 from .storage import from_arrays, to_arrays
 from .trained import SWEEPS_PER_STEP, Trained
 
-UNITS_PER_SIDE = 32
+UNITS_PER_SIDE, UNITS_PER_SHAPE = 32, 8  # in the lower layer; the smaller number holds
 FEWEST_UNITS, MOST_UNITS = 32, 1000
-ITERATIONS_PER_SHAPE = 12
-FEWEST_ITERATIONS, MOST_ITERATIONS = 60, 2000
-SIGMA = 0.15
+ITERATIONS_PER_SHAPE = 10
+FEWEST_ITERATIONS, MOST_ITERATIONS = 100, 2000
+SIGMA = 0.1  # held-out masks hardly tell values from 0.05 to 0.4 apart
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class _BoltzmannMachine(Model):
                 )
             object.__setattr__(self, "hidden", tuple(map(int, self.hidden)))
         for name, least in {"overlap": 0, "pretraining": 0, "iterations": 1, "batch": 1}.items():
-            if (value := getattr(self, name)) is not None:
+            if (value := getattr(self, name)) is not None or name == "batch":
                 if not _is_whole(value, least):
                     raise ValueError(
                         f"{name} must be a whole number, at least {least}, not {value!r}"
@@ -70,7 +70,9 @@ class _BoltzmannMachine(Model):
         side = np.sqrt(np.prod(grid))
         overlap = max(round(side / 8), 1) if self.overlap is None else self.overlap
         patch = tuple(min((size + overlap + 1) // 2, size) for size in grid)
-        units = int(np.clip(min(UNITS_PER_SIDE * side, 8 * shapes), FEWEST_UNITS, MOST_UNITS))
+        units = int(
+            np.clip(min(UNITS_PER_SIDE * side, UNITS_PER_SHAPE * shapes), FEWEST_UNITS, MOST_UNITS)
+        )
         lower, upper = self.hidden or (units, max(units // 10, 4))
         joint = self.iterations or int(
             np.clip(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS, MOST_ITERATIONS)
@@ -88,11 +90,11 @@ class _BoltzmannMachine(Model):
         data = self._training_set(examples)
         known = self._state.machine if isinstance(self._state, Trained) else self._state
         if self._schedule and known and known.visible_bias.shape == (data.parts, *grid):
-            plan, machine = self._schedule.revising(), deepcopy(known)
+            plan, start = self._schedule.revising(), deepcopy(known)
         else:
             plan = self._plan(grid, examples.originals)
-            machine = Machine.restricted(data.mean, plan.patch, plan.patch_units, rng)
-        for count, (machine, done) in enumerate(plan.run(machine, data, rng), 1):
+            start = Machine.restricted(data.mean, plan.patch, plan.patch_units, rng)
+        for count, (machine, done) in enumerate(plan.run(start, data, rng), 1):
             snapshot = partial(self._snapshot, replace(plan, done=done), machine)
             progress(count / (plan.total - plan.done + 1), snapshot)
         trained = Trained.of(machine, data, examples.originals, rng)
@@ -121,7 +123,7 @@ class _BoltzmannMachine(Model):
 
     def usual_seeds(self) -> np.ndarray | None:
         seed_model = self.trained.seed_model
-        return seed_model and seed_model.usual_seeds.reshape(-1, 2)
+        return seed_model.usual_seeds.reshape(-1, 2) if seed_model else None
 
     def log_prob(self, counts: np.ndarray) -> np.ndarray:
         return self.trained.log_bounds(counts) - self.trained.log_normaliser
@@ -150,7 +152,8 @@ class _BoltzmannMachine(Model):
     def describe(self) -> str:
         machine = self.trained.machine
         parts = f"{machine.parts} parts and " * (machine.parts > 1)
-        return f"{self.name.upper()} with {parts}{len(machine.lower_bias)}+{len(machine.upper_bias)} hidden units"
+        units = f"{len(machine.lower_bias)}+{len(machine.upper_bias)}"
+        return f"{self.name.upper()} with {parts}{units} hidden units"
 
 
 def _is_whole(value: Any, least: int) -> bool:
@@ -229,8 +232,8 @@ class MSBM(_BoltzmannMachine):
         parts = labelled or (0 if seeds is None else seeds.shape[1])
         if parts < 2:
             raise ValueError(
-                "msbm needs at least two parts, but the masks have a single class; pass label maps, "
-                'or seeds= with a point on each part (see train_seed_finder), or use model="sbm"'
+                "msbm needs at least two parts, but the masks have a single class; pass label "
+                'maps, or seeds= with a point on each part (see train_seed_finder), or use "sbm"'
             )
         if seeds is not None and seeds.shape[1] != parts:
             raise ValueError(
@@ -238,7 +241,8 @@ class MSBM(_BoltzmannMachine):
             )
         if seeds is not None and (unseen := np.flatnonzero(np.isnan(seeds).any(2).all(0))).size:
             raise ValueError(
-                f"seeds[:, {unseen[0]}] is missing in every mask that is learned from; give more of them, or leave that part out"
+                f"seeds[:, {unseen[0]}] is missing in every mask that is learned from; give "
+                "more of them, or leave that part out"
             )
         area = counts[:, 1].sum(dtype=float) / len(counts)
         return TrainingSet(counts, parts, seeds, self.sigma * np.sqrt(area))

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import learning
-from .learning import TrainingSet, ascend, stacked, upper_training_set
+from .learning import RATE, TrainingSet, ascend, stacked, upper_training_set
 from .machine import Machine
 
 REVISION = 0.4  # of the joint stage is repeated when a trained machine meets more shapes
@@ -41,7 +40,7 @@ class Schedule:
         self, machine: Machine, data: TrainingSet, rng: np.random.Generator
     ) -> Iterator[tuple[Machine, int]]:
         """Train `machine` in place. After each iteration, yield a point to resume from."""
-        steady = np.full(self.pretraining, learning.RATE)
+        steady = np.full(self.pretraining, RATE)
         for done, _ in enumerate(
             ascend(machine, data, steady[self.done :], self.batch, rng), self.done + 1
         ):
@@ -53,9 +52,7 @@ class Schedule:
                 yield machine, self.pretraining  # this stage is too quick to be worth saving
             machine = stacked(machine, top, codes)
         first = max(self.done, 2 * self.pretraining)
-        falling = (
-            learning.RATE * np.linspace(1, FINAL_RATE, self.joint)[first - 2 * self.pretraining :]
-        )
+        falling = RATE * np.linspace(1, FINAL_RATE, self.joint)[first - 2 * self.pretraining :]
         yield machine, first
         for done, _ in enumerate(ascend(machine, data, falling, self.batch, rng), first + 1):
             yield machine, done

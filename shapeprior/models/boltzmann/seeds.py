@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...geometry.resample import blur
+
 CLICK_ERROR = 0.02  # of the grid's side: no seed is taken to be more exact than this
+CLICK_WIDTH = 0.06  # likewise: the reach over which a part's thickness is judged
 
 
 def part_centroids(visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -14,10 +17,20 @@ def part_centroids(visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(centroids, 2), profiles[0].sum(2, keepdims=True)
 
 
+def likely_clicks(visible: np.ndarray) -> np.ndarray:
+    """Seeds for shapes that came without: where each part is thickest, or NaN if it is absent."""
+    grid = visible.shape[2:]
+    width = CLICK_WIDTH * np.sqrt(np.prod(grid))
+    peaks = [[(blur(part, width) * part).argmax() for part in shape] for shape in visible]
+    return np.where(
+        part_centroids(visible)[1] > 1, np.stack(np.unravel_index(peaks, grid), 2), np.nan
+    )
+
+
 def _offsets(points: np.ndarray, grid: tuple[int, ...]) -> list[np.ndarray]:
     """From points ``(n, parts, 2)`` to the cells: along the rows, and along the columns."""
     cells = np.indices(grid, sparse=True)
-    return [np.float32(cells[axis] - points[..., axis, None, None]) for axis in (0, 1)]
+    return [(cells[axis] - points[..., axis, None, None]).astype(np.float32) for axis in (0, 1)]
 
 
 def seed_pull(seeds: np.ndarray, grid: tuple[int, ...], sigma: float) -> np.ndarray:
@@ -41,10 +54,10 @@ class SeedModel:
     covariance: np.ndarray
 
     @classmethod
-    def learn(cls, visible: np.ndarray, seeds: np.ndarray | None) -> "SeedModel":
+    def learn(cls, visible: np.ndarray, seeds: np.ndarray) -> "SeedModel":
         """By ridge regression towards seeds that simply move with their centroids."""
         centroids = part_centroids(visible)[0].reshape(len(visible), -1)
-        offsets = 0 * centroids if seeds is None else seeds.reshape(centroids.shape) - centroids
+        offsets = seeds.reshape(centroids.shape) - centroids
         seen = ~np.isnan(offsets)
         usual, usual_offset = centroids.mean(0), np.nansum(offsets, 0) / seen.sum(0).clip(1)
         x, y = centroids - usual, np.where(seen, offsets - usual_offset, 0)
@@ -69,6 +82,8 @@ class SeedModel:
     def tilt(self, seeds: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """What one more cell of a part adds to the log-likelihood, to first order."""
         centroids, sizes = part_centroids(visible)
-        slopes = np.float32(self._score(seeds, centroids)[1] / (sizes + 1))[..., None, None]
+        slopes = (self._score(seeds, centroids)[1] / (sizes + 1)).astype(np.float32)[
+            ..., None, None
+        ]
         rows, columns = _offsets(centroids, visible.shape[2:])
         return slopes[:, :, 0] * rows + slopes[:, :, 1] * columns

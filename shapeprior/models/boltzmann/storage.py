@@ -24,7 +24,7 @@ def from_arrays(arrays: dict[str, np.ndarray]) -> Machine | Trained:
     """The kernels check no bounds, so every shape is checked here."""
 
     def take(name: str, shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
-        array = np.array(arrays[name], dtype, order="C")
+        array: np.ndarray = np.array(arrays[name], dtype, order="C")
         if array.shape != shape or not np.isfinite(array).all():
             raise ValueError(f"{name} does not fit the rest of the machine")
         return array

@@ -1,7 +1,7 @@
-"""A trained machine, with what it takes to answer questions quickly and without bias to one mode."""
+"""A trained machine, and the questions that it answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,16 +14,16 @@ from .evidence import NOTHING, Evidence, probabilities, softplus, split
 from .inference import gibbs_step, log_bound, mean_field
 from .learning import TrainingSet, usual_state
 from .machine import Machine, State, logits_of
-from .seeds import SeedModel, part_centroids
+from .seeds import SeedModel, likely_clicks, part_centroids
 
 REMEMBERED = 512
-CHAINS, BURN_IN, KEPT = 32, 10, 20
+CHAINS, BURN_IN, KEPT = 32, 3, 12  # from good starts, longer chains predict no better
+ANNEALING_CHAINS, ANNEALING_STEPS = 48, 3000
 SAMPLE_STEPS = 200  # as in the paper
 SWEEPS_PER_STEP, FULL_SWEEPS = 2, 12
-HALF_TRUSTED = 0.1
+HALF_TRUSTED = 0.1  # the count at which mean-field inference believes about half of a cell
 FLOOR = 1e-4  # no average over a few hundred states can vouch for a smaller probability
 BATCH_CELLS = 1 << 20
-TOLERANCE = 0.01
 
 
 def _class_log_probs(logits: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ def _trusted(counts: np.ndarray) -> np.ndarray:
     """Undo most of a caller's tempering.
 
     A count of 0.1 still moves a model whose cells all vote on a few factors. Here it would leave
-    nine tenths of the cell to the machine's own imagination.
+    nine tenths of the cell to the machine's last guess, and a few sweeps would get nowhere.
     """
     return (
         counts * np.float32(1 + HALF_TRUSTED) / (counts[0] + counts[1] + np.float32(HALF_TRUSTED))
@@ -47,7 +47,7 @@ def _trusted(counts: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """Chains mix slowly between shapes, so they start from remembered ones that suit the question."""
+    """Chains mix slowly, so they start from the remembered shapes that suit the question best."""
 
     machine: Machine
     mean: State
@@ -64,22 +64,26 @@ class Trained:
     ) -> "Trained":
         chosen = np.arange(min(len(data.counts), REMEMBERED))
         state = usual_state(machine, data, chosen)
-        seeds = None if data.seeds is None else data.seeds[chosen]
-        seed_model = SeedModel.learn(state.visible, seeds) if machine.parts > 1 else None
-        remembered = rng.random(state.lower.shape) < state.lower
-        unscaled = cls(machine, state.mean(), remembered, 0.0, seed_model)
-        reference = unscaled.log_bounds(data.counts[: min(originals, REMEMBERED)]).mean()
-        return cls(machine, unscaled.mean, remembered, float(reference), seed_model)
+        seed_model = None
+        if machine.parts > 1:
+            seeds = likely_clicks(state.visible) if data.seeds is None else data.seeds[chosen]
+            seed_model = SeedModel.learn(state.visible, seeds)
+        remembered = rng.binomial(1, state.lower) > 0
+        trained = cls(machine, state.mean(), remembered, 0.0, seed_model)
+        bounds = trained.log_bounds(data.counts[chosen[:originals]])
+        return replace(trained, reference=float(bounds.mean()))
 
     @cached_property
     def log_normaliser(self) -> float:
         """log Z. It takes seconds, so it waits until it is asked for."""
-        return log_normaliser(self.machine, self.mean, np.random.default_rng(0))
+        return log_normaliser(
+            self.machine, self.mean, np.random.default_rng(0), ANNEALING_CHAINS, ANNEALING_STEPS
+        )
 
     @cached_property
     def _remembered_shapes(self) -> tuple[np.ndarray, np.ndarray]:
         """The log-probability of each class and cell, and the parts' centroids."""
-        logits = self.machine.visible_input(np.float32(self.remembered))
+        logits = self.machine.visible_input(self.remembered.astype(np.float32))
         return _class_log_probs(logits), part_centroids(probabilities(logits))[0]
 
     def _settle(self, evidence: Evidence, latent: np.ndarray | None, sweeps: int) -> np.ndarray:
@@ -110,19 +114,18 @@ class Trained:
     def chains(
         self, counts: np.ndarray, seeds: np.ndarray | None, rng: np.random.Generator
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Samples of h¹ given counts and seeds, after burn-in, each with the visible layer's input."""
+        """Samples of h¹ given counts and seeds, each with the visible layer's input."""
         log_probs, centroids = self._remembered_shapes
         scores = log_probs.reshape(len(log_probs), -1)[:, : counts.size] @ counts.ravel()
-        seed_model = None if seeds is None else self.seed_model
-        if seed_model:
-            scores = scores + seed_model.log_likelihood(seeds, centroids)
-        lower = np.float32(self.remembered[np.argsort(-scores)[:CHAINS]])
-        evidence = Evidence.of(_trusted(counts)[None], self.machine.parts)
+        if self.seed_model and seeds is not None:
+            scores = scores + self.seed_model.log_likelihood(seeds, centroids)
+        lower = self.remembered[np.argsort(-scores)[:CHAINS]].astype(np.float32)
+        evidence = Evidence.of(counts[None], self.machine.parts)
         visible = None
         for step in range(BURN_IN + KEPT):
             logits = self.machine.visible_input(lower)
-            if seed_model and visible is not None:
-                logits += seed_model.tilt(seeds, visible)
+            if self.seed_model and seeds is not None and visible is not None:
+                logits += self.seed_model.tilt(seeds, visible)
             if step >= BURN_IN:
                 yield lower, logits
             (visible, _, _), lower = gibbs_step(self.machine, evidence, lower, rng, logits)
@@ -139,8 +142,11 @@ class Trained:
         for lower, logits in self.chains(counts, seeds, np.random.default_rng(0)):
             states.append(lower.astype(bool))
             total += probabilities(logits).mean(0)
-        visited = np.concatenate(states)
-        return self._posterior(total / len(states), visited.mean(0, np.float32), counts, visited)
+        visited, visible = np.concatenate(states), total / len(states)
+        if seeds is not None:  # the clicked cells are part of the answer
+            clicked = Evidence.of(counts[None], self.machine.parts)
+            visible = (clicked.labelled + clicked.unknown * visible)[0]
+        return self._posterior(visible, visited.mean(0, np.float32), counts, visited)
 
     def unobserved(self) -> Posterior:
         """The training set's means, which learning makes the machine's own."""
@@ -173,11 +179,12 @@ class Trained:
 
     def sample(self, n: int, rng: np.random.Generator, given: Posterior | None) -> np.ndarray:
         """The visible layer's input for `n` states of the lower layer."""
-        if given is not None and given.spread is None:
-            lower = np.float32(rng.random((n, len(given.latent))) < given.latent)
+        belief = given or self.unobserved()
+        if belief.spread is None:
+            states = rng.binomial(1, belief.latent, (n, len(belief.latent)))
         else:
-            states = self.remembered if given is None else given.spread
-            lower = np.float32(rng.choice(states, n, replace=n > len(states)))
-        for _ in range(SAMPLE_STEPS if given is None else 0):
+            states = rng.choice(belief.spread, n, replace=n > len(belief.spread))
+        lower = states.astype(np.float32)
+        for _ in range(0 if given else SAMPLE_STEPS):
             lower = gibbs_step(self.machine, NOTHING, lower, rng)[1]
         return self.machine.visible_input(lower)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...geometry.resample import blur
-from .views import SIDE
+from .views import BINS, SIDE
 
 PART = 7  # cells across a part's filter
 SLACK = 2  # cells that the root may move either way
@@ -20,6 +20,7 @@ ROOT_STRIDE = 3  # the root is coarser than the parts
 PLACES = np.indices((SIDE - PART + 1,) * 2).reshape(2, -1).T + PART // 2
 SHIFTS = np.indices((2 * SLACK + 1,) * 2).reshape(2, -1).T - SLACK
 ROUNDS = 5
+OFTEN_INSIDE = 0.4  # a place that is object this often, as legs are, may hold a part
 SHRINKAGE = 1.0  # of the mean variance, added to each feature's
 BACKGROUND_WINDOWS = 6000
 LOOSEST, STIFFEST = 3.0, 1.5  # a spring's standard deviation in cells: at first, and at least
@@ -85,8 +86,11 @@ class Detector:
 
 def _first_places(mean: np.ndarray, count: int) -> np.ndarray:
     """Cover the mean shape's strongest gradients greedily, with parts centred on the object."""
-    inside, energy = mean[..., 0], np.square(mean[..., 1:]).sum(2)
-    appeal = (blur(energy, PART / 3) * np.minimum(inside, 0.4 * inside.max()))[*PLACES.T]
+    inside, gradients = mean[..., 0], mean[..., -BINS:]  # the image's if there is one
+    energy = np.square(gradients - gradients.min(2, keepdims=True)).sum(
+        2
+    )  # clutter has no direction
+    appeal = (blur(energy, PART / 3) * np.minimum(inside / inside.max(), OFTEN_INSIDE))[*PLACES.T]
     chosen = []
     for _ in range(count):
         chosen.append(appeal.argmax())

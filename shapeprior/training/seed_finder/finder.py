@@ -88,7 +88,7 @@ class SeedFinder:
     def find(
         self, masks: Sequence[ArrayLike], images: Sequence[ArrayLike] | None = None
     ) -> np.ndarray:
-        """``(masks, parts, 2)``: a (row, column) on the object, or NaN where a part is not on it.
+        """``(masks, parts, 2)``: a (row, column) on the object; NaN for a part that is off it.
 
         Pass `images` if, and only if, the finder was trained with them.
         """

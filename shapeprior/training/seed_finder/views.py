@@ -44,7 +44,7 @@ class View:
         step = (high - low) / (BOX * CELL)
         first = low + step * (0.5 - MARGIN * CELL)
         matrix, grid = affine(orientation * step, orientation @ first), (SIDE * CELL,) * 2
-        inside = Pyramid(np.float32(mask[None]), np.eye(3)).on_grid(matrix, grid)[0]
+        inside = Pyramid(mask[None].astype(np.float32), np.eye(3)).on_grid(matrix, grid)[0]
         features = [block_means(inside, (CELL, CELL))[..., None], _hog(inside, 2 * np.pi)]
         if image is not None:
             grey = image.mean(2, np.float32)
