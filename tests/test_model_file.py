@@ -11,16 +11,17 @@ import zipfile
 
 import numpy as np
 import pytest
+from fuzzing import EXAMPLES, slots
 from numpy.testing import assert_array_equal
 
 import shapeprior as sp
 from shapeprior.prior import archive
 from shapeprior.prior.archive import ModelFileError
 
-EXAMPLES = int(os.environ.get("SHAPEPRIOR_FUZZ_EXAMPLES", 30))
 QUICK = {
     "shapeodds": {"factors": 4, "rounds": 2},
     "sbm": {"hidden": (8, 2), "pretraining": 4, "iterations": 4},
+    "msbm": {"hidden": (8, 2), "pretraining": 4, "iterations": 4},
     "pca": {},
     "kde": {},
 }
@@ -62,7 +63,8 @@ DAMAGES = [
 @pytest.fixture(scope="module", params=QUICK)
 def small(request, animals):
     model = sp.models.model_class(request.param)(**QUICK[request.param])
-    return sp.train(animals[:4], model=model, grid=12, augment=False)
+    labels = 1 + (np.arange(160) > 80) * (request.param == "msbm")
+    return sp.train([mask * labels for mask in animals[:4]], model=model, grid=12, augment=False)
 
 
 @pytest.fixture
@@ -196,13 +198,6 @@ def test_changed_bytes(small, animals, path):
         name = rng.choice(list(members))
         pack(path, members | {name: changed(members[name], 0, 128)})
         assert_works_or_is_refused(path, animals[0])
-
-
-def slots(node):
-    if isinstance(node, dict | list):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            yield from slots(node[key])
 
 
 @pytest.mark.filterwarnings("ignore")

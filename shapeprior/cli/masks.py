@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
 
 import shapeprior as sp
 
@@ -32,8 +35,13 @@ def masks_in(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> list[Mask]
         raise FileError(
             path, "has several labels, and the prior none; pick with label=, or use labels=False"
         )
+    parts = () if reading.get("labels") is False else prior.record.labels
+    maps = [  # a file that holds only one of the prior's parts is still a label map
+        mask * id_ if mask.dtype == bool and id_ in parts and not name else mask
+        for mask, id_, name in zip(found, found.ids, found.classes, strict=True)
+    ]
     nothing = [None] * len(found)
-    columns = found.names, found, found.known or nothing, found.spacing or nothing
+    columns = found.names, maps, found.known or nothing, found.spacing or nothing
     return [Mask(*row) for row in zip(*columns, strict=True)]
 
 
@@ -48,3 +56,14 @@ def mask_in(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> Mask:
 def shape_to_write(result: Any, prior: sp.Prior) -> np.ndarray:
     """Of a fit or a segmentation: its labels if the prior has parts, and else its mask."""
     return result.labels if prior.labels else result.mask
+
+
+def groups_of(pattern: str, names: list[str]) -> list[str]:
+    """What `--groups` finds in each name: the pattern's first group, or else its whole match."""
+    try:
+        found = [re.search(pattern, name) for name in names]
+    except re.error as error:
+        raise click.BadParameter(str(error), param_hint="--groups") from error
+    if None in found:
+        raise ValueError(f"--groups finds nothing in the name {names[found.index(None)]}")
+    return [match[min(match.re.groups, 1)] for match in found if match]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .annotations import ANNOTATION_SUFFIXES
+from .annotations.labelme import no_area
 from .arrays import NUMPY_SUFFIXES
 from .contents import all_masks, load, one_mask
 from .decoding import decode
@@ -189,6 +190,9 @@ def _read_folder(folder: Path, options: Options, stack: bool) -> list[Item | Ski
         for path in paths
         if suffix_of(path) in ANNOTATION_SUFFIXES
     }
+    for found in annotations.values():  # points alone are seeds, and were clicked on a mask
+        if all(isinstance(item, Skipped) and item.reason == no_area("point") for item in found):
+            found.clear()
     photos = {
         PureWindowsPath(item.name.rpartition("#")[0] or item.name).stem
         for path, found in annotations.items()

@@ -148,8 +148,10 @@ def test_dask_runs_the_same_batch(run, fill, prior_file, animals, tmp_path):
     command = ["complete", prior_file, "masks", *LEFT_HALF]
     alone = run(*command, "-o", "alone", "-j", 1, status=1)
     loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    loopback |= {"worker_dashboard_address": "127.0.0.1:0", "dashboard": False}
-    loopback["scheduler_kwargs"] = {"dashboard": False}
+    loopback |= {
+        "worker_dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
     with (
         distributed.LocalCluster(n_workers=2, processes=False, **loopback) as cluster,
         distributed.Client(cluster),

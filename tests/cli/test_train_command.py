@@ -105,6 +105,9 @@ def test_labels_stay_parts_and_are_sampled_as_such(run, fill, animals):
     )
     run("sample", "p", "-n", 2, "--masks", "drawn")
     assert set(np.unique(sp.read_mask("drawn/1.png", labels=True))) == {0, 3, 7}
+    fill({"front.png": (halves(animals[5]) == 3) * 3}, "cut")
+    run("complete", "p", "cut", "-o", "whole", "--missing-box", 100, 0, 60, 120)
+    assert set(np.unique(sp.read_mask("whole/front.png", labels=True)[:, :100])) == {0, 3}
 
 
 def test_seeds_from_a_file_name_the_parts(run, fill, animals, tmp_path):

@@ -14,6 +14,7 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
+from fuzzing import EXAMPLES, slots
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -21,7 +22,7 @@ from shapeprior.io import read_image, read_mask, read_masks, write_mask
 from shapeprior.io.errors import FileError
 
 FUZZ = settings(
-    max_examples=int(os.environ.get("SHAPEPRIOR_FUZZ_EXAMPLES", 30)),
+    max_examples=EXAMPLES,
     deadline=None,
     database=None,
     derandomize=True,
@@ -68,14 +69,6 @@ def assert_read_or_refused(path):
         assert str(path) in str(error)
     else:
         assert all(mask.any() and mask.dtype.kind in "biu" for mask in masks)
-
-
-def slots(node):
-    """Yield every (container, key) of a JSON document."""
-    if isinstance(node, dict | list):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            yield from slots(node[key])
 
 
 @pytest.mark.filterwarnings("ignore")

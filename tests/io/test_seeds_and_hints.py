@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from shapeprior.io import read_boxes, read_part_names, read_scribbles, read_seeds
+from shapeprior.io import read_boxes, read_masks, read_part_names, read_scribbles, read_seeds
 
 NAMES = ["a.png", "é b.png", "c.png"]
 NONE = [np.nan, np.nan]
@@ -40,6 +40,14 @@ def test_seeds_as_labelme_points(save, tmp_path):
     assert_array_equal(read_seeds(tmp_path, ["a.jpg#1"]), SEEDS[:1])
     with pytest.raises(ValueError, match=r"could be a\.jpg#1, a\.jpg#2"):
         read_seeds(tmp_path, ["a.jpg#1", "a.jpg#2"])
+
+
+def test_points_clicked_on_a_mask_may_lie_beside_it(save, tmp_path, shape):
+    save(shape, "a.png")
+    save({"shapes": [{"label": "head", "shape_type": "point", "points": [[1, 2]]}]}, "a.json")
+    masks = read_masks(tmp_path)
+    assert (masks.names, masks.skipped) == (["a.png"], [])
+    assert read_seeds(tmp_path, masks.names).tolist() == [[[2, 1]]]
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ import shapeprior as sp
 
 from .. import options
 from ..figures import save_figure
+from ..masks import groups_of
 from ..messages import counted, note
 from ..paths import prepare
 from ..tables import print_table, write_csv
-from .train import _groups
 
 if TYPE_CHECKING:
     from ...training.evaluation import Report
@@ -86,7 +86,7 @@ def evaluate(
     held_out: Any = _read(source, reading)
     seen: Any = training and _read(training, reading)
     if kinds and not training:
-        members = _groups(groups, held_out.names) if groups else None
+        members = groups_of(groups, held_out.names) if groups else None
         seen, held_out = sp.evaluation.split(held_out, groups=members, rng=shared["rng"])
     for name, kind in kinds.items():
         note(f"Training {name} on {counted(len(seen), 'mask')}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ import shapeprior as sp
 from ... import io
 from .. import options
 from ..figures import check_figure_name, save_figure
+from ..masks import groups_of
 from ..messages import counted, note, respelled
 from ..paths import Partners, prepare
 
@@ -123,7 +123,7 @@ def train(
     if "rotation" in choices:
         choices["rotation"] = _parsed(choices["rotation"])
     if groups:
-        choices["groups"] = _groups(groups, masks.names)
+        choices["groups"] = groups_of(groups, masks.names)
     if seeds or parts:
         choices["seeds"] = _read_seeds(seeds, masks) if seeds else _find_seeds(masks, parts, images)
     prior = _resumably(masks, learner, checkpoint, choices)
@@ -182,16 +182,6 @@ def _require_one_class(masks: io.MaskSet) -> None:
             f"the masks are of several classes ({listing(sorted(classes))}); pick one with "
             "--label, take them as one kind with --merge-labels, or as parts with --labels"
         )
-
-
-def _groups(pattern: str, names: list[str]) -> list[str]:
-    try:
-        found = [re.search(pattern, name) for name in names]
-    except re.error as error:
-        raise click.BadParameter(str(error), param_hint="--groups") from error
-    if None in found:
-        raise ValueError(f"--groups finds nothing in the name {names[found.index(None)]}")
-    return [match[min(match.re.groups, 1)] for match in found if match]
 
 
 def _read_seeds(path: Path, masks: io.MaskSet) -> np.ndarray:

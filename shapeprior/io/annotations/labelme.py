@@ -35,10 +35,15 @@ def image_name(document: dict, path: Path) -> str:
     return PureWindowsPath(document.get("imagePath") or path.name).name  # splits at / and \
 
 
+def no_area(kind: str) -> str:
+    """Return the reason that a point or a line is skipped."""
+    return f"is a {kind}, which has no area"
+
+
 def _drawing(shape: dict) -> Drawing | str:
     kind = shape.get("shape_type") or "polygon"
     if kind in ("point", "points", "line", "linestrip"):
-        return f"is a {kind}, which has no area"
+        return no_area(kind)
     if kind == "mask":
         return partial(_draw_mask, shape)
     if kind in ("polygon", "rectangle", "circle", "oriented_rectangle", "rotation"):

@@ -16,4 +16,4 @@ def size_of_photo(annotation: Path) -> Size:
             for spelling in (suffix, suffix.upper()):
                 if (photo := place / f"{annotation.stem}{spelling}").is_file():
                     return upright_size(photo)
-    raise Refusal("states no image size and has no photo beside it; pass size=(rows, columns)")
+    raise Refusal("states no image size and has no photo beside it; pass size= (rows, columns)")
