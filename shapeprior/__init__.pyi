@@ -13,3 +13,4 @@ from . import testing as testing
 from . import plot as plot
 from .training.seed_finder import train_seed_finder as train_seed_finder
 from . import evaluation as evaluation
+__version__: str

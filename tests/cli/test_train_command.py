@@ -125,7 +125,9 @@ def test_seeds_from_a_file_name_the_parts(run, fill, animals, tmp_path):
 
 
 def test_seeds_are_found(run, fill, animals):
-    run("train", fill(animals[:6]), "-o", "p", "--parts", 3, *MSBM)
+    command = ["train", fill(animals[:6]), "-o", "p", "--parts", 3]
+    assert "no use for seeds" in run(*command, "--model", "pca", status=2).stderr
+    run(*command, *MSBM[2:])
     assert sp.load("p").labels == (1, 2, 3)
 
 

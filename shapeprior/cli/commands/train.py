@@ -29,9 +29,8 @@ PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
 @options.output("The prior's file, such as horse.shapeprior.")
 @click.option(
     "--model",
-    default="shapeodds",
     metavar="NAME",
-    help="shapeodds (the default), sbm, msbm, pca, kde or mixture.",
+    help="shapeodds (the default), msbm (the default with seeds), sbm, pca, kde or mixture.",
 )
 @click.option(
     "--set",
@@ -90,7 +89,7 @@ PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
 def train(
     source: Path,
     output: Path,
-    model: str,
+    model: str | None,
     settings: tuple[str, ...],
     groups: str | None,
     seeds: Path | None,
@@ -108,7 +107,8 @@ def train(
 
     After an interruption, the same command goes on from its checkpoint.
     """
-    _check_seed_options(seeds, parts, images, instances)
+    model = model or ("msbm" if seeds or parts else "shapeodds")
+    _check_seed_options(model, seeds, parts, images, instances)
     sheet = None if no_sheet else sheet or Path(f"{output}.png")
     checkpoint = checkpoint or Path(f"{output}.checkpoint")
     check_figure_name(sheet)
@@ -139,10 +139,12 @@ def train(
 
 
 def _check_seed_options(
-    seeds: Path | None, parts: int | None, images: Path | None, instances: bool
+    model: str, seeds: Path | None, parts: int | None, images: Path | None, instances: bool
 ) -> None:
     if seeds and parts:
         raise click.UsageError("give --seeds or --parts, not both")
+    if (seeds or parts) and model not in ("msbm", "sbm"):
+        raise click.UsageError(f"{model} has no use for seeds; use --model msbm")
     if images and not parts:
         raise click.UsageError("--images needs --parts")
     if instances and (seeds or images):
