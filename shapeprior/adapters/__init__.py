@@ -1,3 +1,5 @@
 """The prior inside segmentation loops. Adapters know the protocol, never a model."""
 
-from shapeprior.adapters._min_cut import min_cut as min_cut
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Poses, windows and resampling, in any number of dimensions."""

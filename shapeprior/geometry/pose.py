@@ -1,0 +1,124 @@
+"""Where a shape lies in an image, and where a model's grid lies on the shape."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+def affine(linear: np.ndarray, shift: np.ndarray | tuple[float, ...]) -> np.ndarray:
+    """The homogeneous matrix of ``x -> linear @ x + shift``."""
+    matrix = np.eye(len(linear) + 1)
+    matrix[:-1, :-1], matrix[:-1, -1] = linear, shift
+    return matrix
+
+
+def rotation(degrees: np.ndarray) -> np.ndarray:
+    """The matrix of one angle (2-D) or of a rotation vector (3-D)."""
+    if len(degrees) == 3:
+        from scipy.spatial.transform import Rotation
+
+        return Rotation.from_rotvec(degrees, degrees=True).as_matrix()
+    radians = math.radians(degrees[0])
+    cos, sin = math.cos(radians), math.sin(radians)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def degrees_of(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of `rotation`."""
+    if len(matrix) == 3:
+        from scipy.spatial.transform import Rotation
+
+        return Rotation.from_matrix(matrix).as_rotvec(degrees=True)
+    return np.degrees(np.arctan2(matrix[1:, 0], matrix[:1, 0]))
+
+
+def mirror(ndim: int, mirrored: bool = True) -> np.ndarray:
+    """The matrix that reverses the last axis, if `mirrored`."""
+    return np.diag([1.0] * (ndim - 1) + [-1.0 if mirrored else 1.0])
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A shape's place in an image: it is mirrored, then turned, scaled and moved.
+
+    Attributes
+    ----------
+    center
+        In pixels, in the array's axis order: (row, column) or (plane, row, column).
+    angle
+        Degrees, anticlockwise on screen, from the training shapes' usual orientation. In 3-D, a
+        rotation vector in degrees.
+    scale
+        Size relative to the typical training shape.
+    mirrored
+        Whether the shape is reversed along the last axis.
+    spacing
+        The image's pixel size along each axis; None means 1.
+    """
+
+    center: tuple[float, ...]
+    angle: float | tuple[float, ...] = 0.0
+    scale: float = 1.0
+    mirrored: bool = False
+    spacing: tuple[float, ...] | None = None
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """`angle` as an array of one (2-D) or three (3-D) numbers."""
+        return np.zeros(1 if len(self.center) == 2 else 3) + self.angle
+
+    @cached_property
+    def orientation(self) -> np.ndarray:
+        """The orthogonal matrix that mirrors and turns."""
+        matrix = rotation(self.degrees)
+        if self.mirrored:
+            matrix[:, -1] *= -1
+        return matrix
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """Homogeneous, from the shape's own coordinates (origin at its centre) to pixels."""
+        spacing = np.array(self.spacing)[:, None] if self.spacing else 1.0
+        return affine(self.scale * self.orientation / spacing, self.center)
+
+    def turned_to(self, degrees: np.ndarray) -> "Pose":
+        """The same pose at another angle, given as `degrees` gives it."""
+        return replace(self, angle=float(degrees[0]) if len(degrees) == 1 else as_floats(degrees))
+
+    def oriented(self, orientation: np.ndarray) -> "Pose":
+        """The same pose with the angle and facing of an orthogonal matrix."""
+        mirrored = bool(np.linalg.det(orientation) < 0)
+        degrees = degrees_of(orientation @ mirror(len(orientation), mirrored))
+        return replace(self, mirrored=mirrored).turned_to(degrees)
+
+
+def as_floats(values: np.ndarray) -> tuple[float, ...]:
+    """A vector as plain numbers, which print and compare well."""
+    return tuple(np.asarray(values, float).tolist())
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A model's grid in the shape's own coordinates. Cells need not be square."""
+
+    grid: tuple[int, ...]
+    cell: tuple[float, ...]
+    origin: tuple[float, ...]
+    """Where the centre of the first cell lies."""
+
+    @classmethod
+    def centered(cls, grid: tuple[int, ...], cell: np.ndarray) -> "Frame":
+        return cls(grid, as_floats(cell), as_floats(-cell * (np.array(grid) - 1) / 2))
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """Homogeneous, from cell indices to the shape's own coordinates."""
+        return affine(np.diag(self.cell), self.origin)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The coordinates of every cell: ``(ndim, cells)``."""
+        indices = np.indices(self.grid).reshape(len(self.grid), -1)
+        return (self.matrix[:-1, :-1] @ indices + self.matrix[:-1, -1:]).astype(np.float32)

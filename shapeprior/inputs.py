@@ -1,0 +1,131 @@
+"""What callers may pass, checked once at the door."""
+
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .geometry import windows
+from .geometry.windows import Window
+
+Box = Sequence[float] | tuple[slice, ...]
+"""OpenCV's ``(x, y, width, height)``, or a slice for each axis."""
+
+Spacing = Sequence[float] | float | None
+
+
+def as_numbers(values: ArrayLike, name: str, ndim: int | None = None) -> np.ndarray:
+    """A real array with pixels, of rank `ndim`, without NaN."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must be an array of numbers, not {type(values).__name__} of {array.dtype}; "
+            "read files with shapeprior.read_mask or shapeprior.read_image"
+        )
+    if ndim is not None and array.ndim != ndim:
+        raise ValueError(f"{name} must have {ndim} axes, but its shape is {array.shape}")
+    if not array.size:
+        raise ValueError(f"{name} has no pixels: its shape is {array.shape}")
+    if array.dtype.kind == "f" and np.isnan(array.min()):
+        raise ValueError(f"{name} contains NaN; replace it, or mark those pixels as unknown")
+    return array
+
+
+def as_probability(values: ArrayLike, name: str, ndim: int | None = None) -> np.ndarray:
+    """A mask as bool, or probabilities as float32."""
+    array = as_numbers(values, name, ndim)
+    if array.dtype == bool:
+        return array
+    low, high = array.min(), array.max()
+    if low >= 0 and high <= 1:
+        return array.astype(np.float32 if array.dtype.kind == "f" else bool, copy=False)
+    if low >= 0 and high == 255 and ((array == 0) | (array == 255)).all():
+        return array > 0
+    cure = (
+        "apply a sigmoid if they are logits"
+        if array.dtype.kind == "f"
+        else f"pick a label with `{name} == label`, or divide grey levels by their maximum"
+    )
+    raise ValueError(
+        f"{name} must be a mask (bool, 0/1 or 0/255) or probabilities in 0..1, "
+        f"but its values run from {low:g} to {high:g}; {cure}"
+    )
+
+
+def as_mask(values: ArrayLike, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """A bool array of the given shape."""
+    array = as_probability(values, name)
+    require_shape(array, name, shape)
+    return array if array.dtype == bool else array > 0.5
+
+
+def require_shape(array: np.ndarray, name: str, shape: tuple[int, ...]) -> None:
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, but it must have shape {shape}")
+
+
+def as_window(box: Box, shape: tuple[int, ...]) -> Window:
+    """A box as a window. It may cross the image's border, but must overlap the image."""
+    parts = list(box) if np.iterable(box) else []
+    if len(parts) == len(shape) and all(isinstance(part, slice) for part in parts):
+        start = np.array([getattr(part, "start") or 0 for part in parts], float)  # noqa: B009
+        stops = (getattr(part, "stop") for part in parts)  # noqa: B009
+        stop = np.array([n if end is None else end for end, n in zip(stops, shape, strict=True)])
+    elif len(parts) == 4 and len(shape) == 2 and all(isinstance(part, Real) for part in parts):
+        x, y, width, height = np.array(parts, float)
+        start, stop = np.array([y, x]), np.array([y + height, x + width])
+    else:
+        raise ValueError(f"box must be (x, y, width, height) or {len(shape)} slices, not {box!r}")
+    if not (np.isfinite(stop - start).all() and (stop > start).all()):
+        raise ValueError(f"box {box!r} must have a positive, finite width and height")
+    if (start >= shape).any() or (stop <= 0).any():
+        size = " × ".join(map(str, shape[::-1]))
+        raise ValueError(f"box {box!r} lies outside the image, which is {size} (width first)")
+    reach = 4 * np.array(shape)  # a box far larger than the image says no more than this does
+    return windows.between(np.maximum(start, -reach), np.minimum(stop, reach))
+
+
+def as_spacing(spacing: Spacing, ndim: int) -> tuple[float, ...] | None:
+    """One positive pixel size for each axis."""
+    if spacing is None:
+        return None
+    sizes = np.asarray(spacing, float)
+    if sizes.shape not in ((), (ndim,)) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise ValueError(f"spacing must be {ndim} positive numbers, not {spacing!r}")
+    return tuple(np.broadcast_to(sizes, ndim).tolist())
+
+
+def as_weight(weight: float) -> float:
+    """A prior's strength."""
+    if not 0 <= weight < np.inf:
+        raise ValueError(f"weight must be a finite number, 0 or more, not {weight!r}")
+    return float(weight)
+
+
+def as_classes(
+    values: ArrayLike, name: str, ndim: int, labels: tuple[int, ...] = ()
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The object, as `as_probability` gives it, and each part's share of it if those are given.
+
+    With `labels`, integers are label maps, and floats with one more axis are class probabilities.
+    """
+    array = as_numbers(values, name)
+    if len(labels) > 1 and array.dtype.kind == "f" and array.ndim == ndim + 1:
+        classes = as_probability(array, name)
+        if len(classes) != 1 + len(labels) or not np.allclose(classes.sum(0), 1, atol=0.02):
+            raise ValueError(
+                f"{name} must hold the probabilities of {1 + len(labels)} classes on its first "
+                "axis, background first, and they must sum to 1"
+            )
+        return 1 - classes[0], classes[1:] / classes[1:].sum(0).clip(1e-9)
+    if not labels or array.dtype == bool or (array.dtype.kind == "f" and array.max() <= 1):
+        return as_probability(array, name, ndim), None
+    parts = np.array([as_numbers(array, name, ndim) == label for label in labels])
+    inside = parts.any(0)
+    if (unseen := array[~inside & (array != 0)]).size:
+        raise ValueError(
+            f"{name} has the label {unseen[0]}, but this prior knows only {list(labels)}; "
+            "pass a bool mask to mean any part"
+        )
+    return inside, parts if len(labels) > 1 else None

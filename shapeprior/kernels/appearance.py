@@ -1,0 +1,59 @@
+"""Per-pixel work on image features, which are float32 ``(channels, pixels)``."""
+
+import numpy as np
+
+from .jit import kernel
+
+F = np.float32
+_TILE = 512  # pixels whose running minima stay in the first-level cache
+
+
+@kernel
+def nearest(features: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """For each pixel, the index of the nearest row of `centers`."""
+    channels, count = features.shape
+    labels = np.zeros(count, np.int32)
+    best, distance = np.empty(_TILE, F), np.empty(_TILE, F)
+    for start in range(0, count, _TILE):
+        size = min(_TILE, count - start)
+        chosen = labels[start : start + size]
+        best[:] = np.inf
+        for k in range(len(centers)):
+            distance[:] = 0
+            for c in range(channels):
+                values, center = features[c, start : start + size], centers[k, c]
+                for i in range(size):
+                    distance[i] += (values[i] - center) * (values[i] - center)
+            for i in range(size):
+                closer = distance[i] < best[i]
+                chosen[i] = np.int32(k) if closer else chosen[i]
+                best[i] = distance[i] if closer else best[i]
+    return labels
+
+
+@kernel
+def k_means(features: np.ndarray, count: int, rounds: int) -> np.ndarray:
+    """`count` centres by Lloyd's algorithm, started from evenly spaced pixels."""
+    channels, pixels = features.shape
+    centers = np.empty((count, channels), F)
+    for k in range(count):
+        for c in range(channels):
+            centers[k, c] = features[c, (2 * k + 1) * pixels // (2 * count)]
+    for _ in range(rounds):
+        labels = nearest(features, centers)
+        members = np.zeros(count, np.int64)
+        for i in range(pixels):
+            k = labels[i]
+            members[k] += 1
+            for c in range(channels):
+                centers[k, c] += (features[c, i] - centers[k, c]) / members[k]
+    return centers
+
+
+@kernel
+def histogram(bins: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
+    """`np.bincount` in float32."""
+    counts = np.zeros(size, F)
+    for i in range(bins.size):
+        counts[bins[i]] += weights[i]
+    return counts

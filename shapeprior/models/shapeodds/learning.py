@@ -1,0 +1,173 @@
+"""Variational EM for ShapeOdds (the paper's Algorithm 1)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from ...kernels.linalg import packed_products
+from ..base import Progress
+from ..subspace import principal_components
+from .posterior import Beliefs, PairedBasis, batches, pack, packing
+from .smoothness import Smoothness
+
+SOLVER_STEPS = 8  # the next round resumes the solve, so each may stop early
+COLD_STEPS = 3  # bring a posterior from the prior to near its optimum
+START_CONTRAST = 12.0  # log-odds from background to object in the first basis
+FORGETTING = 0.7  # minibatch t gets the weight t^-0.7, as stochastic approximation asks
+
+
+@dataclass
+class Statistics:
+    """The bound as a quadratic in the basis: one Hessian and one right-hand side for each cell."""
+
+    hessians: np.ndarray
+    targets: np.ndarray
+    moments: np.ndarray
+    """The sum over shapes of E[(1, z)(1, z)ᵀ]."""
+
+    @classmethod
+    def zeros(cls, rows: int, cells: int) -> "Statistics":
+        hessians = np.zeros((rows * (rows + 1) // 2, cells), np.float32)
+        return cls(hessians, np.zeros((rows, cells), np.float32), np.zeros((rows, rows)))
+
+    def add(self, beliefs: Beliefs) -> None:
+        """Equations 23 and 25 are ``targets - hessians·basis``."""
+        latent = np.insert(beliefs.latent, 0, 1, axis=1)
+        moments = latent[:, :, None] * latent[:, None]
+        moments[:, 1:, 1:] += beliefs.covariance
+        self.hessians += pack(moments).T @ beliefs.exact_curvature
+        self.targets += latent.T @ (beliefs.gradient + beliefs.exact_curvature * beliefs.mean)
+        self.moments += moments.sum(0)
+
+    def scale(self, factor: float) -> None:
+        for values in (self.hessians, self.targets, self.moments):
+            values *= factor
+
+    def diagonal(self) -> np.ndarray:
+        return self.hessians[packing(len(self.targets))[1].diagonal()]
+
+
+def maximise(rows: np.ndarray, statistics: Statistics, prior: Smoothness, steps: int) -> np.ndarray:
+    """The M-step: a Newton step on equation 14, by preconditioned conjugate gradients."""
+
+    def times(vectors: np.ndarray) -> np.ndarray:
+        return packed_products(statistics.hessians, vectors) + prior.times(vectors)
+
+    scale = 1 / (statistics.diagonal() + prior.diagonal(rows.shape[1]))
+    rows, residual = rows.copy(), statistics.targets - times(rows)
+    direction, last = np.zeros_like(rows), np.float32(1)
+    for _ in range(steps):
+        scaled = scale * residual
+        size = np.vdot(residual, scaled)
+        if size < 1e-10:
+            break
+        direction, last = scaled + size / last * direction, size
+        response = times(direction)
+        length = size / np.vdot(direction, response)
+        rows += length * direction
+        residual -= length * response
+    return rows
+
+
+def standardise(rows: np.ndarray, moments: np.ndarray, everyone: list[Beliefs]) -> np.ndarray:
+    """Absorb the latent mean and covariance (equations 21, 22) into the basis.
+
+    The factors are also turned to be orthogonal, largest first, so that ARD can prune each alone.
+    """
+    moments = moments / moments[0, 0]
+    mean = moments[0, 1:]
+    root = np.linalg.cholesky(moments[1:, 1:] - np.outer(mean, mean))
+    turn = np.linalg.eigh(root.T @ (rows[1:] @ rows[1:].T) @ root)[1][:, ::-1]
+    forward = (root @ turn).T
+    backward = np.linalg.inv(forward)
+    for beliefs in everyone:
+        beliefs.latent = ((beliefs.latent - mean) @ backward).astype(np.float32)
+    return np.vstack([rows[0] + mean @ rows[1:], forward @ rows[1:]], dtype=np.float32)
+
+
+def principal_start(
+    ones: np.ndarray, total: np.ndarray, grid: tuple[int, ...], factors: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A first basis and latent states, from the principal components of the blurred shapes."""
+    usual = ones.sum(0) / total.sum(0).clip(1e-6)
+    filled = (ones + (1 - total).clip(0) * usual).reshape(-1, *grid)
+    fields = ndi.gaussian_filter(filled, 1, axes=range(1, len(grid) + 1)).reshape(ones.shape)
+    return principal_components(START_CONTRAST * (fields - 0.5), factors)
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Learns a basis, ``(1 + factors, cells)``: the offset and the loadings that survive ARD."""
+
+    grid: tuple[int, ...]
+    as_paper: bool
+    """Whether the hyperparameters follow equation 30."""
+    piecewise: bool
+
+    def in_rounds(
+        self,
+        ones: np.ndarray,
+        total: np.ndarray,
+        start: np.ndarray | int,
+        rounds: int,
+        progress: Progress,
+    ) -> np.ndarray:
+        """Batch EM, from an earlier basis or from a number of principal components."""
+        if fresh := isinstance(start, int):
+            start, latent = principal_start(ones, total, self.grid, start)
+        rows = np.asarray(start)
+        basis, prior, everyone = PairedBasis(rows), Smoothness.initial(self.grid, len(rows)), []
+        for part in batches(len(ones)):
+            everyone.append(Beliefs.cold(basis, ones[part], total[part], self.piecewise))
+            if fresh:
+                everyone[-1].latent = latent[part]
+            else:
+                everyone[-1].settle(basis, COLD_STEPS - 1, 0)
+        for done in range(rounds):
+            statistics = Statistics.zeros(*rows.shape)
+            for beliefs in everyone:
+                beliefs.step(basis)
+                statistics.add(beliefs)
+                beliefs.release()
+            if not (done or fresh):  # an earlier basis tells its own hyperparameters
+                self._update(prior, rows, statistics, times=5)
+            rows = maximise(rows, statistics, prior, SOLVER_STEPS)
+            rows = standardise(rows, statistics.moments, everyone)
+            keep = self._update(prior, rows, statistics)
+            prior.keep(keep)
+            for beliefs in everyone:
+                beliefs.latent = np.ascontiguousarray(beliefs.latent[:, keep[1:]])
+            rows = rows[keep]
+            basis = PairedBasis(rows)
+            progress((done + 1) / rounds)
+        return rows
+
+    def in_minibatches(
+        self, rows: np.ndarray, minibatches: Iterable[tuple[np.ndarray, np.ndarray]]
+    ) -> np.ndarray:
+        """Stepwise EM: one pass, in which running statistics stand for all shapes so far."""
+        prior, statistics = Smoothness.initial(self.grid, len(rows)), Statistics.zeros(*rows.shape)
+        for count, (ones, total) in enumerate(minibatches, 1):
+            statistics.scale(1 - count**-FORGETTING)
+            basis = PairedBasis(rows)
+            for part in batches(len(ones)):
+                beliefs = Beliefs.cold(basis, ones[part], total[part], self.piecewise)
+                beliefs.settle(basis, COLD_STEPS + 1, 0)
+                statistics.add(beliefs)
+            self._update(prior, rows, statistics, times=5 if count == 1 else 1)
+            rows = maximise(rows, statistics, prior, SOLVER_STEPS)
+        return standardise(rows, statistics.moments, []) if statistics.moments.any() else rows
+
+    def _update(
+        self, prior: Smoothness, rows: np.ndarray, statistics: Statistics, times: int = 1
+    ) -> np.ndarray:
+        """Re-estimate the hyperparameters, and return which rows to keep."""
+        for _ in range(times):
+            if self.as_paper:
+                keep = prior.update_as_paper(rows)
+            else:
+                keep = prior.update_by_evidence(rows, statistics.diagonal())
+        keep[0] = True
+        return keep

@@ -1,0 +1,151 @@
+"""ShapeOdds behind the model interface."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ..base import Examples, Model, Posterior, Progress
+from .classes import as_questions, with_log_shares
+from .learning import Trainer
+from .posterior import Basis, Beliefs, batches
+
+MAX_STEPS = 40
+TOLERANCE = 0.02  # nats
+FACTOR_RANGE = 16, 128
+ROUND_BUDGET = 1.2e10  # shapes × cells × factors²: about a third of a second a round
+
+
+@dataclass(frozen=True)
+class ShapeOdds(Model):
+    """Log-odds that are linear in a Gaussian latent state (Elhabian and Whitaker, CVPR 2017).
+
+    Parameters
+    ----------
+    factors
+        How many factors to start from; ARD prunes those that the data do not support. By default,
+        as many as keep training to seconds.
+    rounds
+        Rounds of variational EM.
+    hyperparameters
+        "evidence" is MacKay's update; "paper" is equation 30, which prunes nearly every factor.
+    bound
+        What the iterations follow: "probit", a fast approximation, or "piecewise", the paper's
+        20-piece bound. `log_prob` reports the 20-piece bound either way.
+    """
+
+    name = "shapeodds"
+    log_prob_kind = "lower bound"
+    streams = True
+
+    factors: int | None = None
+    rounds: int = 16
+    hyperparameters: Literal["evidence", "paper"] = "evidence"
+    bound: Literal["probit", "piecewise"] = "probit"
+    _basis: Basis = field(default=Basis(np.zeros((1, 0), np.float32)), repr=False, compare=False)
+    _grid: tuple[int, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.rounds < 1 or (self.factors is not None and self.factors < 1):
+            raise ValueError("factors and rounds must be at least 1")
+        if self.hyperparameters not in ("evidence", "paper"):
+            raise ValueError('hyperparameters must be "evidence" or "paper"')
+        if self.bound not in ("probit", "piecewise"):
+            raise ValueError('bound must be "probit" or "piecewise"')
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self._grid
+
+    @property
+    def basis(self) -> Basis:
+        """The offset and the loadings, flattened; with parts, one map for each question."""
+        return self._basis
+
+    @property
+    def _questions(self) -> int:
+        return self._basis.rows.shape[1] // math.prod(self.grid)
+
+    def _trainer(self, grid: tuple[int, ...]) -> Trainer:
+        return Trainer(grid, self.hyperparameters == "paper", self.bound == "piecewise")
+
+    def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
+        rows, grid = examples.counts.shape[1], examples.counts.shape[2:]
+        ones, total = as_questions(examples.counts, max(rows - 2, 1))
+        start: np.ndarray | int
+        if grid == self.grid and ones.shape[1] == self._basis.rows.shape[1]:
+            start, rounds = self._basis.rows, -(-self.rounds // 3)
+        else:
+            affordable = np.clip(np.sqrt(ROUND_BUDGET / ones.size), *FACTOR_RANGE)
+            start, rounds = self.factors or int(affordable), self.rounds
+        basis = self._trainer(grid).in_rounds(ones, total, start, rounds, progress)
+        return replace(self, _basis=Basis(basis), _grid=grid)
+
+    def learn_more(self, minibatches: Iterable[np.ndarray]) -> Self:
+        questions = (as_questions(counts, self._questions) for counts in minibatches)
+        rows = self._trainer(self.grid).in_minibatches(self._basis.rows, questions)
+        return replace(self, _basis=Basis(rows))
+
+    def infer(
+        self, counts: np.ndarray, init: Posterior | None = None, steps: int | None = None
+    ) -> Posterior:
+        data, piecewise = as_questions(counts[None], self._questions), self.bound == "piecewise"
+        if init is None or init.spread is None or init.spread.shape != data[0].shape[1:]:
+            beliefs = Beliefs.cold(self._basis, *data, piecewise)
+        else:
+            beliefs = Beliefs(*data, init.latent[None].copy(), init.spread[None].copy(), piecewise)
+        converged = beliefs.settle(self._basis, steps or MAX_STEPS, TOLERANCE)
+        maps = self._maps(beliefs.mean * beliefs.sharpness)[0]
+        log_odds, parts = (maps, None) if self._questions == 1 else (maps[0], maps[1:])
+        evidence = float(beliefs.estimate()[0])
+        return Posterior(
+            log_odds, beliefs.latent[0], evidence, converged, beliefs.curvature[0], parts
+        )
+
+    def _maps(self, log_odds: np.ndarray) -> np.ndarray:
+        if self._questions == 1:
+            return log_odds.reshape(-1, *self.grid)
+        return with_log_shares(log_odds.reshape(-1, self._questions, *self.grid))
+
+    def infer_robustly(self, counts: np.ndarray, method: str) -> Posterior:
+        if method != "bianco-yohai":
+            raise ValueError(f'method must be "cut" or "bianco-yohai", not {method!r}')
+        if self._questions > 1:
+            raise ValueError('"bianco-yohai" is for priors without parts; use method="cut"')
+        from .bianco_yohai import bianco_yohai  # scipy.optimize is slow to import
+
+        return bianco_yohai(self._basis, *as_questions(counts[None], 1)).posterior(counts)
+
+    def log_prob(self, counts: np.ndarray) -> np.ndarray:
+        basis = self._basis.for_shapes(len(counts))
+        bounds = np.empty(len(counts))
+        for part in batches(len(counts)):
+            data = as_questions(counts[part], self._questions)
+            beliefs = Beliefs.cold(basis, *data, self.bound == "piecewise")
+            beliefs.settle(basis, MAX_STEPS, TOLERANCE / 10)
+            bounds[part] = beliefs.bound()
+        return bounds
+
+    def sample(self, n: int, rng: np.random.Generator, given: Posterior | None) -> np.ndarray:
+        latent = rng.standard_normal((n, self._basis.factors), np.float32)
+        if given is not None and given.spread is not None:
+            precision = self._basis.precisions(given.spread[None])[0] + np.eye(self._basis.factors)
+            latent = given.latent + latent @ np.linalg.inv(np.linalg.cholesky(precision))
+        return self._maps(self._basis.log_odds(latent.astype(np.float32)))
+
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        return settings, {"basis": self._basis.rows.reshape(-1, self._questions, *self.grid)}
+
+    @classmethod
+    def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        basis = np.ascontiguousarray(arrays["basis"], np.float32)
+        if not basis.size:
+            raise ValueError("the basis is empty")
+        return cls(**settings, _basis=Basis(basis.reshape(len(basis), -1)), _grid=basis.shape[2:])
+
+    def describe(self) -> str:
+        parts = f" and {self._questions} parts" if self._questions > 1 else ""
+        return f"ShapeOdds with {self._basis.factors} factors{parts}"

@@ -1,0 +1,169 @@
+"""The E-step: Gaussian posteriors over the latent state, for one shape or many at once.
+
+The log-odds are ``basis[0] + z @ basis[1:]`` with z ~ N(0, I). At the optimum of equation 12 the
+posterior precision is I + W·diag(h)·Wᵀ for one curvature h per cell (equation 17), so a posterior
+is held as its mean and those curvatures. They stay valid when the basis is rotated or pruned.
+"""
+
+from copy import copy
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ...kernels import logistic
+from ...kernels.linalg import invert_plus_identity, pair_products
+from ...kernels.piecewise import piecewise_expectation
+from .bound_table import KNOTS, PIECES
+
+DAMPING = 0.7  # undamped, the curvatures and the variances chase each other in a cycle
+BATCH = 256  # shapes per GEMM: enough to reach full speed, few enough to stay in cache
+
+
+def batches(count: int) -> list[slice]:
+    return [slice(first, first + BATCH) for first in range(0, count, BATCH)]
+
+
+@cache
+def packing(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Indices that pack a flattened symmetric matrix, and that unpack it to a square again."""
+    rows, columns = np.triu_indices(size)
+    unpack = np.empty((size, size), np.intp)
+    unpack[rows, columns] = unpack[columns, rows] = np.arange(len(rows))
+    return rows * size + columns, unpack
+
+
+def pack(matrices: np.ndarray) -> np.ndarray:
+    """The upper triangles of a stack of symmetric matrices."""
+    return matrices.reshape(len(matrices), -1).take(packing(matrices.shape[1])[0], axis=1)
+
+
+class Basis:
+    """The offset and loadings, and the two products with them that dominate the cost."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows, self.offset, self.loadings = rows, rows[0], rows[1:]
+        self.factors = len(self.loadings)
+
+    @cached_property
+    def prior_sharpness(self) -> np.ndarray:
+        return logistic.sharpness_of(np.square(self.loadings).sum(0, keepdims=True))
+
+    def for_shapes(self, count: int) -> "Basis":
+        """The form that is faster for so many shapes at once."""
+        return PairedBasis(self.rows) if count > 16 else self
+
+    def shifted(self, offsets: np.ndarray) -> "Basis":
+        """The same loadings, with a further offset for each shape."""
+        other = copy(self)
+        other.offset = self.offset + offsets
+        return other
+
+    def log_odds(self, latent: np.ndarray) -> np.ndarray:
+        return latent @ self.loadings + self.offset
+
+    def precisions(self, curvature: np.ndarray) -> np.ndarray:
+        """W·diag(h)·Wᵀ for each row h."""
+        scaled = self.loadings * np.sqrt(curvature)[:, None]
+        return np.stack([rows @ rows.T for rows in scaled])
+
+    def variances(self, covariance: np.ndarray) -> np.ndarray:
+        """diag(Wᵀ·V·W) for each matrix V (equation 9)."""
+        return np.einsum("nld,ld->nd", covariance @ self.loadings, self.loadings)
+
+
+class PairedBasis(Basis):
+    """For many shapes: with the products of all pairs of loadings, each job is one GEMM."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        super().__init__(rows)
+        self._pairs = pair_products(self.loadings)
+        self._occurrences = pack(2 - np.eye(self.factors, dtype=np.float32)[None])
+
+    def precisions(self, curvature: np.ndarray) -> np.ndarray:
+        return (curvature @ self._pairs.T).take(packing(self.factors)[1], axis=1)
+
+    def variances(self, covariance: np.ndarray) -> np.ndarray:
+        return (pack(covariance) * self._occurrences) @ self._pairs
+
+
+def softplus_bound(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Equation 13 and its derivatives in the mean and the variance, stacked."""
+    table = np.array(KNOTS), np.array(PIECES)
+    return piecewise_expectation(mean.ravel(), variance.ravel(), *table).reshape(3, *mean.shape)
+
+
+@dataclass
+class Beliefs:
+    """The posteriors of several shapes, which `step` improves in place."""
+
+    ones: np.ndarray
+    total: np.ndarray
+    latent: np.ndarray
+    curvature: np.ndarray
+    piecewise: bool = False
+    """Follow the gradients of the paper's bound, not of the cheaper approximation."""
+
+    @classmethod
+    def cold(
+        cls, basis: Basis, ones: np.ndarray, total: np.ndarray, piecewise: bool = False
+    ) -> "Beliefs":
+        """Start at the prior."""
+        sharpness = basis.prior_sharpness
+        p = logistic.sigmoid(basis.offset * sharpness)
+        latent = np.zeros((len(ones), basis.factors), np.float32)
+        return cls(ones, total, latent, total * (p * (1 - p) * sharpness), piecewise)
+
+    def step(self, basis: Basis) -> float:
+        """One Newton step with a line search. Returns about the most nats that a shape gained."""
+        self.covariance, self._log_det = invert_plus_identity(basis.precisions(self.curvature))
+        self.variance = basis.variances(self.covariance)
+        self.sharpness = logistic.sharpness_of(self.variance)
+        self.mean = basis.log_odds(self.latent)
+        ascent = self._derivatives()[0] @ basis.loadings.T - self.latent  # equation 16
+        move = (self.covariance @ ascent[..., None])[..., 0]
+        direction = move @ basis.loadings
+        linear, quadratic = np.vecdot(self.latent, move), np.vecdot(move, move)
+        length = logistic.step_lengths(
+            self.mean, direction, self.sharpness, self.ones, self.total, linear, quadratic
+        )
+        if self.piecewise:  # the search is on the approximation, whose optimum lies a little off
+            length = length.clip(0.2, 1)
+        self.latent += length[:, None] * move
+        self.mean += length[:, None] * direction
+        self.gradient, self.exact_curvature = self._derivatives()
+        change = self.exact_curvature - self.curvature
+        self.curvature += np.float32(DAMPING) * change
+        unsettled = np.vecdot(change, self.variance) ** 2 / max(basis.factors, 1)
+        return float(np.max(length * np.vecdot(ascent, move) + unsettled)) / 2
+
+    def settle(self, basis: Basis, steps: int, tolerance: float) -> bool:
+        """Step until less than `tolerance` nats are gained. Returns whether that happened."""
+        return any(self.step(basis) < tolerance for _ in range(steps))
+
+    def release(self) -> None:
+        """Free what the next step computes anew."""
+        del self.covariance, self.variance, self.sharpness
+        del self.mean, self.gradient, self.exact_curvature
+
+    def _derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        if not self.piecewise:
+            return logistic.derivatives(self.mean, self.sharpness, self.ones, self.total)
+        _, by_mean, by_variance = softplus_bound(self.mean, self.variance).astype(np.float32)
+        return self.ones - self.total * by_mean, 2 * self.total * by_variance.clip(1e-9)
+
+    def _divergence(self) -> np.ndarray:
+        """Equation 8."""
+        spread = np.trace(self.covariance, axis1=1, axis2=2) - self.latent.shape[1]
+        return (spread + np.vecdot(self.latent, self.latent) + self._log_det) / 2
+
+    def estimate(self) -> np.ndarray:
+        """Equation 12 with the cheap approximation: close, but not a bound."""
+        likelihood = logistic.expected_likelihood(self.mean, self.sharpness, self.ones, self.total)
+        return likelihood - self._divergence()
+
+    def bound(self) -> np.ndarray:
+        """Equation 12: a lower bound on each shape's log-probability, converged or not."""
+        partition = softplus_bound(self.mean, self.variance)[0]
+        mean = self.mean.astype(np.float64)
+        return (self.ones * mean - self.total * partition).sum(1) - self._divergence()

@@ -1,0 +1,145 @@
+"""Fitting pose and latent state together, without being dragged by outliers."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.pose import Frame, Pose
+from ..geometry.resample import Pyramid
+from ..geometry.windows import Window
+from ..kernels.logistic import sigmoid
+from ..models.base import Model, Posterior
+from .gallery import Gallery
+from .matching import Match, Matcher
+from .pose_space import PoseSpace
+from .search import Search
+
+NO_POSE = PoseSpace(max_angle=0.0, mirror_share=0.0, free_scale=False)
+CANDIDATES = 30  # poses from the coarse search
+START_WEIGHT, ANCHOR_WEIGHT = 0.18, 0.37  # of a cell of the gallery's consensus
+EVIDENCE_WEIGHT, EVIDENCE_DOUBT = 0.11, 0.04
+SETTLED = 0.2  # cells that the outline moves in a step of the pose
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A pose, and the model's belief about what is seen there."""
+
+    pose: Pose
+    posterior: Posterior
+
+
+def inliers(counts: np.ndarray, p: np.ndarray, doubt: float) -> np.ndarray:
+    """The share of the counts that is explained by the predicted probability `p`, and not by error.
+
+    `doubt` is the likelihood of an observation if it is wrong, relative to that if it is right.
+    With these weights, the plain likelihood has the gradient of the robust one.
+    """
+    if not doubt:
+        return counts
+    agreement = np.stack([1 - p, *[p] * (len(counts) - 1)]) * np.float32(1 - doubt)
+    return counts * agreement / (agreement + np.float32(doubt))
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """A model in its frame. Without a pose space, the frame is the image."""
+
+    model: Model
+    frame: Frame
+    space: PoseSpace | None
+    gallery: Gallery
+
+    @cached_property
+    def unobserved(self) -> Posterior:
+        """The model's belief before it sees anything."""
+        return self.model.infer(np.zeros((2, *self.frame.grid), np.float32))
+
+    @cached_property
+    def _search(self) -> Search:
+        assert self.space is not None
+        return Search(sigmoid(self.unobserved.log_odds), self.frame, self.space)
+
+    def matrix(self, pose: Pose) -> np.ndarray:
+        """From the grid's indices to the image's."""
+        return pose.matrix @ self.frame.matrix
+
+    def counts(self, scene: Pyramid, pose: Pose) -> np.ndarray:
+        return scene.on_grid(self.matrix(pose), self.frame.grid)
+
+    def find(self, scene: Pyramid, spacing: tuple[float, ...] | None, box: Window | None) -> Match:
+        """Search the whole scene, or the box."""
+        assert self.space is not None
+        poses = self._search.candidates(scene.binary(), spacing, box, CANDIDATES)
+        matcher = Matcher(self.gallery, self.frame, self.space, scene, box, poses)
+        matcher.explore(rounds=2, width=3)
+        if self.space.max_angle >= 90:  # the search is too coarse to tell head from tail
+            best = self.place(scene, matcher.best().pose, steps=4)
+            matcher.add(
+                [best, *(self.place(scene, p, steps=4) for p in self.space.reversals(best))]
+            )
+        return matcher.best()
+
+    def follow(self, scene: Pyramid, pose: Pose, box: Window | None) -> Match:
+        """Search near a pose."""
+        matcher = Matcher(self.gallery, self.frame, self.space or NO_POSE, scene, box, [pose])
+        if self.space is not None:
+            matcher.explore(rounds=1, width=1)
+        return matcher.best()
+
+    def place(self, scene: Pyramid, pose: Pose, steps: int) -> Pose:
+        """Align the mean shape, as training did, so that the model sees the shape as it learned it."""
+        for _ in range(steps):
+            if self.space is None:
+                break
+            counts = self.counts(scene, pose)
+            pose, moved = self.space.improve(pose, self.frame, self.unobserved.log_odds, counts)
+            if moved < SETTLED:
+                break
+        return pose
+
+    def start(self, match: Match, warm: Posterior | None) -> Estimate:
+        """The model's version of a match."""
+        pose = self.place(match.consensus, match.pose, 2)
+        counts = np.float32(START_WEIGHT) * self.consensus(match, pose)
+        return Estimate(pose, self.model.infer(counts, warm, steps=1 if warm else 2))
+
+    def consensus(self, match: Match, pose: Pose) -> np.ndarray:
+        """A match's counts on the grid; beyond them lies background."""
+        counts = self.counts(match.consensus, pose)
+        counts[0] = 1 - counts[1]
+        return counts
+
+    def anchored(self, scene: Pyramid, match: Match, warm: Posterior | None) -> Estimate:
+        """The posterior given a match and, with less weight, the evidence that agrees with it.
+
+        A linear model alone bends to any blob, and would confirm whatever a host fed back to it.
+        """
+        pose = self.place(match.consensus, match.pose, 1)
+        consensus = self.consensus(match, pose)
+        counts = np.float32(EVIDENCE_WEIGHT) * inliers(
+            self.counts(scene, pose), consensus[1], EVIDENCE_DOUBT
+        )
+        counts[:2] += np.float32(ANCHOR_WEIGHT) * consensus
+        posterior = self.model.infer(counts, warm, steps=1 if warm else 3)
+        return Estimate(pose, replace(posterior, converged=_settled(posterior, warm)))
+
+    def step(self, scene: Pyramid, estimate: Estimate, *, doubt: float, temper: float) -> Estimate:
+        """Move the pose, then update the posterior, both from the inliers."""
+        pose, last = estimate.pose, estimate.posterior
+        expected = sigmoid(last.log_odds)
+        trusted = inliers(self.counts(scene, pose), expected, doubt)
+        if self.space is not None:
+            pose = self.space.improve(pose, self.frame, last.log_odds, trusted)[0]
+            trusted = inliers(self.counts(scene, pose), expected, doubt)
+        posterior = self.model.infer(np.float32(temper) * trusted, last, steps=1)
+        return Estimate(pose, replace(posterior, converged=_settled(posterior, last)))
+
+
+def _settled(posterior: Posterior, last: Posterior | None) -> bool:
+    """Whether the predicted shape has all but stopped changing."""
+    if last is None or posterior.converged:
+        return posterior.converged
+    inside = posterior.log_odds > 0
+    return bool(np.count_nonzero(inside != (last.log_odds > 0)) <= 0.03 * np.count_nonzero(inside))

@@ -1,0 +1,152 @@
+"""Coarse copies of the training examples, which start a fit near the right shape."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry import windows
+from ..geometry.resample import block_matrix, block_means, blur
+from ..geometry.windows import Window
+from .outlines import contrast
+
+CELLS = {2: 1200, 3: 4000}
+RANK = 160  # of the table of scores: as good as the full one, and five times as fast
+TOLERANCE = 0.5  # cells that two outlines may lie apart
+ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
+UNMATCHED = 0.2  # the cost of a stretch of outline, against the gain where it is matched
+LOCAL_VOTERS, LOCAL_REACH = 150, 1.6  # shapes, and cells
+MAX_SHAPES = 1200
+
+
+class _Tables(NamedTuple):
+    encoder: np.ndarray
+    decoder: np.ndarray
+    """The product of the two takes `contrast` to each shape's agreement with it."""
+    perfect: np.ndarray
+    """Each shape's agreement with itself."""
+    outline: np.ndarray
+    """Where outlines usually run; sums to one."""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Shapes as bytes, 255 inside, on blocks of the model's cells."""
+
+    shapes: np.ndarray
+    factors: tuple[int, ...]
+    suspects: tuple[int, ...] = ()
+    """Shapes that are kept to be looked at, but never matched."""
+
+    @classmethod
+    def of(cls, counts: np.ndarray, suspects: Iterable[int] = ()) -> "Gallery":
+        """From the counts of training examples. Their unknown cells take the usual value."""
+        counts, grid = counts[:MAX_SHAPES, :2], np.array(counts.shape[2:])
+        factors = np.ones_like(grid)
+        while np.prod(grid / factors) > CELLS[len(grid)]:
+            factors[np.argmax(grid / factors**2)] += 1
+        total = counts.sum(1)
+        counts = counts / total.max(tuple(range(1, total.ndim)), keepdims=True).clip(1e-6)[:, None]
+        total = counts.sum(1)
+        usual = counts[:, 1].sum(0) / total.sum(0).clip(1e-6)
+        filled = block_means(counts[:, 1] + (1 - total) * usual, tuple(factors))
+        return cls(
+            np.rint(255 * filled.clip(0, 1)).astype(np.uint8),
+            tuple(factors.tolist()),
+            tuple(i for i in suspects if i < len(counts)),
+        )
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.shapes.shape[1:]
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """The shapes that are matched."""
+        return np.delete(self.shapes, self.suspects, axis=0) if self.suspects else self.shapes
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """From the gallery's indices to the model grid's."""
+        return block_matrix(windows.whole(self.grid), self.factors)
+
+    @cached_property
+    def _tables(self) -> _Tables:
+        shapes = self.usable * np.float32(1 / 255)
+        signed, strength = contrast(np.stack([1 - shapes, shapes], 1))
+        soft = [
+            [blur(a, TOLERANCE), ANY_EDGE * blur(b, TOLERANCE)]
+            for a, b in zip(shapes, strength, strict=True)
+        ]
+        rows = np.reshape(soft, (len(shapes), -1))
+        own = np.stack([signed, strength], 1).reshape(rows.shape)
+        # Scores are wanted for counts that look like the shapes' own, so keep the directions
+        # in which the table of those scores varies most.
+        mixes = np.random.default_rng(0).standard_normal(
+            (len(rows), min(len(rows), RANK)), np.float32
+        )
+        for _ in range(2):
+            mixes = np.linalg.qr(rows @ (own.T @ mixes))[0]
+        outline = strength.mean(0).ravel() + 1e-9
+        return _Tables(
+            rows.T @ mixes, mixes.T.copy(), np.vecdot(rows, own), outline / outline.sum()
+        )
+
+    @cached_property
+    def typical_score(self) -> float:
+        """Of a shape against its own counts."""
+        return float(self._tables.perfect.mean())
+
+    def scores(self, counts: np.ndarray) -> np.ndarray:
+        """How well each shape (columns) explains each of a stack of counts (rows)."""
+        tables = self._tables
+        features = np.stack(contrast(counts), 1).reshape(len(counts), -1)
+        in_view = counts.sum(1).reshape(len(counts), -1) @ tables.outline
+        unmatched = np.float32(UNMATCHED) * np.outer(in_view, tables.perfect)
+        return features @ tables.encoder @ tables.decoder - unmatched
+
+    def local_vote(self, evidence: np.ndarray) -> np.ndarray:
+        """Each cell's probability among the shapes that best explain the evidence around it.
+
+        So the legs may come from one shape and the head from another.
+        """
+        overall = self.usable.reshape(len(self.usable), -1) @ evidence.ravel()
+        shapes = self.usable[np.argsort(-overall)[:LOCAL_VOTERS]] * np.float32(1 / 255)
+        nats = shapes * evidence
+        for size in self.grid:
+            apart = np.subtract.outer(*[np.arange(size, dtype=np.float32)] * 2) / LOCAL_REACH
+            nats = np.tensordot(nats, np.exp(-0.5 * np.minimum(apart**2, 60)), (1, 0))
+        weights = np.exp(np.maximum(nats - nats.max(0), -30))
+        return (weights * shapes).sum(0) / weights.sum(0)
+
+    @cached_property
+    def _reaches(self) -> tuple[np.ndarray, np.ndarray]:
+        """Unit directions, and how far each shape (columns) reaches along each (rows)."""
+        ndim, steps = len(self.grid), 8 if len(self.grid) == 2 else 2
+        directions = np.indices((2 * steps + 1,) * ndim).reshape(ndim, -1).T - steps
+        directions = directions[np.abs(directions).max(1) == steps]
+        directions = (directions / np.linalg.norm(directions, axis=1, keepdims=True)).astype(
+            np.float32
+        )
+        along = (
+            np.indices(self.grid, np.float32).reshape(ndim, -1).T - self._middle
+        ) @ directions.T
+        flat = self.usable.reshape(len(self.usable), -1)
+        reaches = [along[shape >= min(64, shape.max())].max(0) + 0.25 for shape in flat]
+        return directions, np.array(reaches, np.float32).T.copy()
+
+    @property
+    def _middle(self) -> np.ndarray:
+        return (np.array(self.grid, np.float32) - 1) / 2
+
+    def gaps(self, matrices: np.ndarray, box: Window) -> np.ndarray:
+        """From each side of a box to each shape, in box sizes: ``(matrices, sides, shapes)``."""
+        directions, reaches = self._reaches
+        linear, size = matrices[:, :-1, :-1], np.array(windows.shape_of(box))
+        offset = linear @ self._middle + matrices[:, :-1, -1] - windows.start_of(box) + 0.5
+        outward = np.hstack([-linear / size[:, None], linear / size[:, None]])
+        room = np.hstack([offset / size, 1 - offset / size]).astype(np.float32)
+        length = np.linalg.norm(outward, axis=2).astype(np.float32)
+        return room[..., None] - length[..., None] * reaches[(outward @ directions.T).argmax(2)]

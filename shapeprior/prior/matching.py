@@ -1,0 +1,87 @@
+"""Finding the gallery's shapes in a scene, and what the best matches agree on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.pose import Frame, Pose
+from ..geometry.resample import Pyramid, warp
+from ..geometry.windows import Window
+from .gallery import Gallery
+from .pose_space import PoseSpace
+from .search import box_misfit
+
+SOFTNESS = 0.09  # a match that scores this share less than the best has 1/e of its vote
+BOX_WORTH = 0.2  # of a perfect score: so a box still places a shape where the evidence is faint
+VOTERS = 32  # matches that take part in the consensus
+
+
+@dataclass(frozen=True)
+class Match:
+    """The best match's pose, and the weighted mean of the best matches as counts."""
+
+    pose: Pose
+    consensus: Pyramid
+
+
+class Matcher:
+    """Scores of every gallery shape at a growing list of poses in one scene."""
+
+    def __init__(
+        self,
+        gallery: Gallery,
+        frame: Frame,
+        space: PoseSpace,
+        scene: Pyramid,
+        box: Window | None,
+        poses: list[Pose],
+    ) -> None:
+        self._space = space
+        self._gallery, self._frame, self._scene, self._box = gallery, frame, scene.binary(), box
+        self._to_shape = frame.matrix @ gallery.matrix
+        self._power = len(frame.grid) - 1  # outlines grow with this power of the scale
+        self._box_worth = BOX_WORTH * gallery.typical_score * poses[0].scale ** self._power
+        self._poses, self._scores = poses, self._score(poses)
+
+    def _score(self, poses: list[Pose]) -> np.ndarray:
+        gallery = self._gallery
+        matrices = np.array([pose.matrix for pose in poses]) @ self._to_shape
+        scores = gallery.scores(self._scene.on_grids(matrices, gallery.grid))
+        weights = [p.scale**self._power * self._space.plausibility(p) for p in poses]
+        scores *= np.array(weights, np.float32)[:, None]
+        if self._box is None:
+            return scores
+        return (scores + np.float32(self._box_worth)) / box_misfit(
+            gallery.gaps(matrices, self._box)
+        )
+
+    def explore(self, rounds: int, width: int) -> None:
+        """A beam search: each round adds the neighbours of the `width` best poses not yet opened."""
+        opened: list[int] = []
+        for _ in range(rounds):
+            order = np.argsort(-self._scores.max(1), kind="stable").tolist()
+            best = [index for index in order if index not in opened][:width]
+            opened += best
+            more = [
+                near for i in best for near in self._space.neighbours(self._poses[i], self._frame)
+            ]
+            self.add(more)
+
+    def add(self, poses: list[Pose]) -> None:
+        self._poses = self._poses + poses
+        self._scores = np.vstack([self._scores, self._score(poses)])
+
+    def best(self) -> Match:
+        scores, grid = self._scores.ravel(), self._frame.grid
+        voters = np.argpartition(scores, -min(VOTERS, scores.size))[-VOTERS:]
+        top = scores[voters].max()
+        weights = np.exp((scores[voters] - top) / (SOFTNESS * abs(top) + 1e-9))
+        weights /= 255 * weights.sum()
+        rows, shapes = np.unravel_index(voters, self._scores.shape)
+        pose = self._poses[rows[weights.argmax()]]
+        matrix, mean = pose.matrix @ self._frame.matrix, np.zeros(grid, np.float32)
+        for row in np.unique(rows):
+            blend = np.tensordot(weights[rows == row], self._gallery.usable[shapes[rows == row]], 1)
+            to_gallery = np.linalg.solve(self._poses[row].matrix @ self._to_shape, matrix)
+            mean += warp(blend, to_gallery, grid, None)
+        return Match(pose, Pyramid(np.stack([1 - mean, mean]).clip(0), matrix))

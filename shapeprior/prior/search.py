@@ -1,0 +1,108 @@
+"""The coarse search for a pose: a matched filter over positions, sizes, angles and facings."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+
+from ..geometry import windows
+from ..geometry.pose import Frame, Pose, affine, as_floats
+from ..geometry.resample import Pyramid
+from ..geometry.windows import Window
+from .outlines import contrast
+from .pose_space import PoseSpace
+
+SCALE_STEP = 1.22
+SMALLEST_SHARE = 1 / 8  # of the observed mass, that the object may be when the rest is clutter
+LEAST_SEEN = 1 / 2.5  # of the object, that may be all that is observed
+LEAST_FILLED = 0.6  # of a box's width or height
+USUAL_GAP = 0.065  # of a loose box's size, between each side and the object
+BOX_STRICTNESS = 6.6
+MAX_PLACES = 1 << 16  # on a lattice: bounds the cost of a speck in a vast field of clutter
+
+
+def box_misfit(gaps: np.ndarray) -> np.ndarray:
+    """What to divide a score by, given the gaps (axis 1) between a shape and the sides of its box."""
+    unusual = gaps - np.float32(USUAL_GAP)
+    return 1 + np.float32(BOX_STRICTNESS) * np.einsum("psn,psn->pn", unusual, unusual)
+
+
+class Search:
+    """The mean shape at every allowed orientation, on a lattice about as coarse as its parts."""
+
+    def __init__(self, mean: np.ndarray, frame: Frame, space: PoseSpace) -> None:
+        ndim, self._space = len(frame.grid), space
+        self._mass = float(mean.sum() * np.prod(frame.cell))
+        self._outline = frame.points[:, mean.ravel() > 0.25 * mean.max()]
+        radius = np.linalg.norm(self._outline, axis=0).max() + max(frame.cell)
+        narrowest = np.ptp(self._outline, axis=1).min() + min(frame.cell)
+        self._step = float(np.clip(narrowest / 3, radius / 16, radius / (8 if ndim == 2 else 5)))
+        self._reach = int(np.ceil(radius / self._step))
+        lattice = Frame.centered((2 * self._reach + 1,) * ndim, np.full(ndim, self._step))
+        source = Pyramid(mean[None], np.eye(ndim + 1))
+        self._poses = space.orientations(ndim, np.degrees(2 * self._step / radius))
+        turned = np.array([pose.orientation @ self._outline for pose in self._poses])
+        self._extents = np.stack([turned.min(2), turned.max(2)], 1)
+        to_grid = [np.linalg.inv(pose.matrix @ frame.matrix) for pose in self._poses]
+        self._templates = np.array(
+            [source.on_grid(m @ lattice.matrix, lattice.grid)[0] for m in to_grid]
+        )
+
+    def candidates(
+        self, scene: Pyramid, spacing: tuple[float, ...] | None, box: Window | None, count: int
+    ) -> list[Pose]:
+        """The `count` most promising poses, best first; at most one for a size and orientation."""
+        pixel = np.ones(len(scene.window)) * (spacing or 1.0)
+        scales = self._scales(scene, box, pixel) if self._space.free_scale else np.ones(1)
+        peaks = [self._peaks(scene, box, scale, pixel) for scale in scales]
+        gains, centers = (np.array(part) for part in zip(*peaks, strict=True))
+        best = np.argsort(-gains, axis=None, kind="stable")[:count]
+        return [
+            replace(
+                self._poses[turn],
+                center=as_floats(centers[size, turn]),
+                scale=float(scales[size]),
+                spacing=spacing,
+            )
+            for size, turn in zip(*np.unravel_index(best, gains.shape), strict=True)
+        ]
+
+    def _scales(self, scene: Pyramid, box: Window | None, pixel: np.ndarray) -> np.ndarray:
+        """The sizes that the box, or else the observed mass, leaves possible."""
+        ndim = len(pixel)
+        if box is None:
+            background, inside = scene.counts.reshape(2, -1).sum(1, dtype=float)
+            known = (background + inside) / scene.counts[0].size
+            shares = np.array([SMALLEST_SHARE, 1 / (LEAST_SEEN * min(1, 1.5 * known))])
+            low, high = (shares * inside * pixel.prod() / self._mass) ** (1 / ndim)
+        else:
+            filling = windows.shape_of(box) * pixel / (np.ptp(self._extents, axis=1) + self._step)
+            low = LEAST_FILLED * filling.min(1).max()
+            high = np.exp(np.log(filling).mean(1)).max()
+        area = np.prod(windows.shape_of(box or scene.window) * pixel)
+        low = max(low, (area / MAX_PLACES) ** (1 / ndim) / self._step)
+        high = max(high, low)
+        return np.geomspace(low, high, int(np.ceil(np.log(high / low) / np.log(SCALE_STEP))) + 1)
+
+    def _peaks(
+        self, scene: Pyramid, box: Window | None, scale: float, pixel: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each orientation, the best agreement of outlines, and the centre that gives it."""
+        area, step = box or scene.window, scale * self._step / pixel
+        places = np.ceil(windows.shape_of(area) / step).astype(int)
+        first = windows.start_of(area) + (windows.shape_of(area) - (places - 1) * step - 1) / 2
+        shape = tuple(fft.next_fast_len(int(n) + 2 * self._reach, real=True) for n in places)
+        counts = scene.on_grid(affine(np.diag(step), first - self._reach * step), shape)
+        axes = tuple(range(1, len(shape) + 1))
+        spectra = fft.rfftn(self._templates, shape, axes).conj()
+        spectra *= fft.rfftn(contrast(counts[None])[0], axes=axes)
+        maps = fft.irfftn(spectra, shape, axes)[:, *map(slice, places)]
+        gains = maps.reshape(len(maps), -1) * np.float32(scale ** (len(shape) - 1))
+        centers = first + step * np.indices(places).reshape(len(shape), -1).T
+        if box is not None:
+            size = np.array(windows.shape_of(box))
+            at = ((centers - windows.start_of(box) + 0.5) / size).T
+            reach = (self._extents * scale / pixel / size)[..., None]
+            gaps = np.hstack([at + reach[:, 0], 1 - at - reach[:, 1]], dtype=np.float32)
+            gains = (gains.clip(0) + 0.1 * abs(gains.max()) + 1e-6) / box_misfit(gaps)
+        return gains.max(1), centers[gains.argmax(1)]

@@ -1,0 +1,51 @@
+"""Choosing the model's grid: wide enough for every shape, and fine enough for thin parts."""
+
+import numpy as np
+
+from ..geometry.pose import Frame, Pose, as_floats
+from .shapes import Shape
+
+MARGIN = 0.07  # of the extent, on each side: room for augmentation and for errors of pose
+CELLS_PER_CHORD = 12  # across a typical part, where the budget allows
+FEWEST_PER_CHORD = 2.5  # thin shapes get these, even beyond the usual budget
+FEWEST_PER_AXIS = {2: 40, 3: 20}
+USUAL_CELLS = {2: 4096, 3: 24_000}
+MAX_CELLS = {2: 16_384, 3: 48_000}
+UNEQUAL = 2.0  # cells are square, unless the shape's parts are this much longer than wide
+SAMPLE = 200  # shapes are enough to measure on
+
+
+def _measure(shape: Shape, pose: Pose) -> np.ndarray:
+    """In the shape's own coordinates: its two corners, mean chords, and the size of a pixel."""
+    scene, ndim = shape.scene, len(pose.center)
+    inside = scene.counts[1]
+    to_shape = np.linalg.solve(pose.matrix, scene.matrix)
+    slopes = np.array(np.gradient(np.pad(inside, 2)))
+    edge = np.nonzero(slopes.any(0))
+    points = to_shape[:-1, :-1] @ (np.array(edge) - 2) + to_shape[:-1, -1:]
+    crossings = np.abs(np.linalg.solve(to_shape[:-1, :-1].T, slopes[:, *edge])).sum(1)
+    pixel = np.linalg.norm(to_shape[:-1, :-1], axis=0).min()
+    return np.array([points.min(1), points.max(1), 2 * inside.sum() / crossings, [pixel] * ndim])
+
+
+def _within(cell: np.ndarray, extent: np.ndarray, cells: int) -> np.ndarray:
+    """Coarsen all axes alike until the grid has at most that many cells."""
+    return cell * max(np.prod(extent / cell) / cells, 1) ** (1 / len(cell))
+
+
+def choose_frame(shapes: list[Shape], poses: list[Pose], grid: tuple[int, ...] | None) -> Frame:
+    """A frame around the aligned shapes; with `grid`, of that many cells."""
+    every = max(len(shapes) // SAMPLE, 1)
+    measures = np.array(list(map(_measure, shapes[::every], poses[::every])))
+    low, high = np.quantile(measures[:, 0], 0.02, 0), np.quantile(measures[:, 1], 0.98, 0)
+    chord, pixel = np.median(measures[:, 2:], 0)
+    ndim, extent = len(low), (high - low) * (1 + 2 * MARGIN) + 2 * pixel
+    if grid is None:
+        wanted = np.minimum(chord / CELLS_PER_CHORD, extent / FEWEST_PER_AXIS[ndim])
+        if wanted.max() < UNEQUAL * wanted.min():
+            wanted = np.full(ndim, np.exp(np.log(wanted).mean()))
+        cell = _within(np.maximum(wanted, pixel), extent, USUAL_CELLS[ndim])
+        cell = np.minimum(cell, np.maximum(chord / FEWEST_PER_CHORD, pixel))
+        grid = tuple(np.ceil(extent / _within(cell, extent, MAX_CELLS[ndim])).astype(int).tolist())
+    cell = extent / grid
+    return Frame(grid, as_floats(cell), as_floats((low + high - extent + cell) / 2))

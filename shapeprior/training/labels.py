@@ -1,0 +1,38 @@
+"""Telling masks from maps of part labels, and both from what is neither."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+MAX_PARTS = 32
+RECURRING = 0.5  # a part occurs in at least this share of the training masks
+
+
+def label_values(masks: Iterable[Any]) -> tuple[int, ...]:
+    """The part labels of a training set; none if it holds masks or probabilities."""
+    seen: Counter[float] = Counter()
+    count, binary = 0, True
+    for mask in map(np.asarray, masks):
+        count += 1
+        if mask.dtype.kind not in "iuf" or not mask.size or not mask.max() > 1:
+            values = [1] if mask.dtype.kind in "iu" else []
+        else:
+            values = np.unique(mask[mask != 0]).tolist()
+        binary &= values in ([], [1], [255])
+        seen.update(values)
+        if len(seen) > MAX_PARTS or any(value < 0 or value % 1 for value in values):
+            raise ValueError(
+                f"masks hold values that are not part labels (whole, positive, at most {MAX_PARTS} "
+                "different ones); threshold grey levels, scale probabilities to 0..1, or split "
+                "instance maps with read_masks(..., instances=True)"
+            )
+    if binary:
+        return ()
+    if rare := sorted(int(value) for value, times in seen.items() if times < RECURRING * count):
+        raise ValueError(
+            f"the labels {rare} occur in fewer than half of the masks, so they are hardly parts; "
+            "split instance maps with read_masks(..., instances=True), or merge with `mask > 0`"
+        )
+    return tuple(sorted(map(int, seen)))

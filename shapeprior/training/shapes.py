@@ -1,0 +1,112 @@
+"""The training masks, checked, cropped and measured."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..geometry import windows
+from ..geometry.pose import as_floats
+from ..geometry.resample import Pyramid
+from ..inputs import as_classes, as_mask, as_spacing
+from ..prior.observation import Observation
+from .labels import label_values
+
+MAX_PIXELS = {2: 1 << 16, 3: 1 << 17}  # kept of each object's box: a few times the finest grid
+SURROUNDINGS = 0.4  # of the object's size, on each side
+FAINT = 0.02  # a trace of background, so that cells that no mask ever shows are not left at 50%
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One training mask. Lengths are in the units of `spacing`, places in pixels."""
+
+    scene: Pyramid
+    image_shape: tuple[int, ...]
+    spacing: tuple[float, ...] | None
+    centroid: tuple[float, ...]
+    spread: np.ndarray
+    """The covariance of the object's pixels."""
+
+    @property
+    def radius(self) -> float:
+        """The root mean square distance from the centroid."""
+        return float(np.sqrt(self.spread.trace()))
+
+
+def measure(seen: Observation, name: str) -> Shape:
+    """Keep the object and its surroundings, at a resolution that bounds the memory."""
+    if seen.extent is None:
+        raise ValueError(f"{name} is empty; leave it out")
+    ndim = len(seen.shape)
+    pixel = np.ones(ndim) * (seen.spacing or 1.0)
+    excess = np.prod(windows.shape_of(seen.extent), dtype=float) / MAX_PIXELS[ndim]
+    factor = 1 << max(int(np.ceil(np.log2(excess) / ndim)), 0)
+    scene = seen.around(seen.extent, SURROUNDINGS, factor, FAINT)
+    weights = scene.counts[1]
+    cells = np.nonzero(weights)
+    points = scene.matrix[:-1, :-1] @ cells + scene.matrix[:-1, -1:]
+    centroid = np.average(points, 1, weights[cells])
+    offsets = (points - centroid[:, None]) * pixel[:, None]
+    spread = (offsets * weights[cells]) @ offsets.T / weights.sum() + np.diag(pixel**2 / 12)
+    return Shape(scene, seen.shape, seen.spacing, as_floats(centroid), spread)
+
+
+def _for_each(values: Any, count: int, name: str) -> Sequence[Any]:
+    if values is None:
+        return [None] * count
+    if len(values) != count:
+        raise ValueError(f"{name} must have one entry for each of the {count} masks")
+    return values
+
+
+class Given:
+    """What `train` was given. A `read_masks` result brings its own names, `known` and `spacing`."""
+
+    def __init__(self, masks: Iterable[Any], known: Any, spacing: Any) -> None:
+        if isinstance(masks, str | Path):
+            raise ValueError(f"masks must be arrays; use shapeprior.read_masks({str(masks)!r})")
+        self._names = getattr(masks, "names", None)
+        known = getattr(masks, "known", None) if known is None else known
+        spacing = getattr(masks, "spacing", None) if spacing is None else spacing
+        self._masks = masks if isinstance(masks, Sequence | np.ndarray) else list(masks)
+        if not len(self):
+            raise ValueError("masks is empty; training needs at least one mask")
+        self.ndim = np.ndim(self._masks[0])
+        if self.ndim not in (2, 3):
+            raise ValueError(
+                f"each mask must have 2 or 3 axes, but the first has {self.ndim}; "
+                "to train on a single mask, pass [mask]"
+            )
+        shared = np.isscalar(spacing) or (spacing is not None and all(map(np.isscalar, spacing)))
+        self._spacings = (
+            [spacing] * len(self) if shared else _for_each(spacing, len(self), "spacing")
+        )
+        self._known = _for_each(known, len(self), "known")
+        self.labels = label_values(self._masks)
+
+    def __len__(self) -> int:
+        return len(self._masks)
+
+    def shape(self, index: int) -> Shape:
+        """One mask, checked and measured."""
+        name = self._names[index] if self._names else f"masks[{index}]"
+        mask, parts = as_classes(self._masks[index], name, self.ndim, self.labels)
+        if self.ndim == 3 and mask.shape[-1] <= 4:
+            raise ValueError(
+                f"{name} has shape {mask.shape}, like a colour image; pass one channel"
+            )
+        known = self._known[index]
+        known = None if known is None else as_mask(known, f"known[{index}]", mask.shape)
+        spacing = as_spacing(self._spacings[index], self.ndim)
+        return measure(Observation.of_mask(mask, parts, known, spacing).hardened(), name)
+
+
+def require_size(shape: Shape, size: tuple[int, ...]) -> None:
+    if shape.image_shape != size:
+        raise ValueError(
+            f'align="none" needs masks of one size, but there are {size} and {shape.image_shape}; '
+            'use align="auto"'
+        )

@@ -1,0 +1,56 @@
+"""Training sets too large for memory: a sample is aligned and learned, and the rest streams by."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..geometry.pose import Pose
+from ..kernels.logistic import sigmoid
+from ..prior.fitting import Fitter
+from .shapes import Given, Shape, require_size
+from .suspects import WEIGHT, Oddness
+
+IN_MEMORY = {2: 2400, 3: 400}  # masks, by their number of axes
+MINIBATCH = {2: 1024, 3: 128}
+ANGLE_STEP = 15.0
+
+
+def sample_of(given: Given, streams: bool, rng: np.random.Generator) -> np.ndarray:
+    """The indices of the masks that are kept in memory: all, unless they can be streamed."""
+    size = IN_MEMORY[given.ndim]
+    if not streams or len(given) <= size:
+        return np.arange(len(given))
+    return np.sort(rng.choice(len(given), size, replace=False))
+
+
+class Stream:
+    """Minibatches of counts, each mask aligned to the mean of a model that the sample taught."""
+
+    def __init__(self, given: Given, order: np.ndarray, radius: float, oddness: Oddness) -> None:
+        self._given, self._order, self._radius, self._oddness = given, order, radius, oddness
+        self.suspects: dict[int, float] = {}
+
+    def minibatches(
+        self, fitter: Fitter, report: Callable[[float], object]
+    ) -> Iterator[np.ndarray]:
+        ndim, space = self._given.ndim, fitter.space
+        turns = space.orientations(ndim, ANGLE_STEP) if space else []
+        parts = np.array_split(self._order, -(-len(self._order) // MINIBATCH[ndim]))
+        for done, indices in enumerate(parts, 1):
+            counts = np.array([self._counts(fitter, self._given.shape(i), turns) for i in indices])
+            for row, distance in self._oddness.suspects(counts).items():
+                counts[row] *= WEIGHT
+                self.suspects[int(indices[row])] = distance
+            yield counts
+            report(done / len(parts))
+
+    def _counts(self, fitter: Fitter, shape: Shape, turns: list[Pose]) -> np.ndarray:
+        if fitter.space is None:
+            require_size(shape, fitter.frame.grid)
+            return shape.scene.on_grid(np.eye(len(shape.centroid) + 1), fitter.frame.grid)
+        scale = shape.radius / self._radius if fitter.space.free_scale else 1.0
+        poses = [Pose(shape.centroid, t.angle, scale, t.mirrored, shape.spacing) for t in turns]
+        views = shape.scene.on_grids(np.array(list(map(fitter.matrix, poses))), fitter.frame.grid)
+        overlaps = views[:, 1].reshape(len(poses), -1) @ sigmoid(fitter.unobserved.log_odds).ravel()
+        best = np.argmax(overlaps * [fitter.space.plausibility(pose) for pose in poses])
+        return fitter.counts(shape.scene, fitter.place(shape.scene, poses[best], steps=3))
