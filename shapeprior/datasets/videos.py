@@ -1,0 +1,111 @@
+"""Videos of an animal that walks through a landscape."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import scenes
+from .shapes import check_size, silhouette, skeleton
+
+FRAMES_PER_STRIDE = 20
+BODY_UNITS = 2.3  # an animal's greatest length, from nose to tail, in the units of its skeleton
+LENGTH = 0.27  # that length, as a share of the frame's width
+
+# Each upright's middle, as a share of the way, and its width, as a share of the animal's length.
+_UPRIGHTS = {None: [], "posts": [(0.36, 0.14), (0.52, 0.14), (0.68, 0.14)], "wall": [(0.56, 1.1)]}
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A video of one shape, with its truth.
+
+    Attributes
+    ----------
+    frames : (n, H, W, 3) ndarray of uint8
+        In RGB order.
+    masks : (n, H, W) ndarray of bool
+        The whole shape, hidden parts too.
+    visible : (n, H, W) ndarray of bool
+        The part of the shape that each frame shows.
+    """
+
+    frames: NDArray[np.uint8]
+    masks: NDArray[np.bool_]
+    visible: NDArray[np.bool_]
+
+
+def walk(
+    n: int = 80,
+    *,
+    size: tuple[int, int] = (160, 320),
+    behind: Literal["posts", "wall"] | None = None,
+    pan: float = 0.0,
+    rng: int | np.random.Generator = 0,
+) -> Clip:
+    """Film one of the `animals` as it crosses a landscape from right to left.
+
+    Parameters
+    ----------
+    n : int
+        The number of frames. The way is the same for any number, so fewer make it faster.
+    size : (int, int)
+        Rows and columns of each frame, at least 32 each.
+    behind : {None, "posts", "wall"}
+        What stands in front of the path. The wall hides the whole animal for a while.
+    pan : float
+        How much of the animal's motion the camera follows, from 0 (still) to 1.
+    rng : int or numpy.random.Generator
+        The source of randomness. Clips that differ only in `behind` differ only by the obstacle.
+
+    Returns
+    -------
+    Clip
+
+    Examples
+    --------
+    >>> clip = walk(30, behind="wall")
+    >>> bool(clip.masks[16].any()), bool(clip.visible[16].any())
+    (True, False)
+    """
+    if n < 1:
+        raise ValueError(f"n must be 1 or more, not {n}")
+    if behind not in _UPRIGHTS:
+        raise ValueError(f'behind must be None, "posts" or "wall", not {behind!r}')
+    if not 0 <= pan <= 1:
+        raise ValueError(f"pan must be a share from 0 to 1, not {pan}")
+    check_size(size)
+    rng = np.random.default_rng(rng)
+    height, width = size
+    length = min(LENGTH * width, 0.9 * height)
+    path = np.linspace(width - 0.6 * length, 0.6 * length, n).round().astype(int)
+    masks = _strides(path, length / BODY_UNITS, size, int(rng.integers(1 << 32)))
+    coat = rng.choice(scenes.COATS) * rng.uniform(0.9, 1.1)
+    hide = scenes.texture("grass", coat, 0.1, size, rng)
+    ground = scenes.landscape(masks[0], rng)
+    stones = scenes.boulders(masks[n // 4], rng)
+    ground = scenes.paint(ground, stones, scenes.texture("gravel", coat, 0.13, size, rng))
+    bricks = scenes.texture("brick", (190, 190, 195), 0.1, size, rng)
+    obstacle = np.zeros(size, bool)
+    for along, share in _UPRIGHTS[behind]:
+        middle = path[0] + along * (path[-1] - path[0])
+        obstacle[:, np.abs(np.arange(width) - middle) < share * length / 2] = True
+
+    frames, visible = np.empty((n, *size, 3), np.uint8), masks & ~obstacle
+    for index, column in enumerate(path):
+        fur = np.roll(hide, column, axis=1) * scenes.sunlight(masks[index])
+        image = scenes.paint(scenes.paint(ground, masks[index], fur), obstacle, bricks)
+        frames[index] = (image + 2 * rng.standard_normal(image.shape, np.float32)).clip(0, 255)
+        for video in (frames, masks, visible):  # the landscape is a panorama, so it wraps around
+            video[index] = np.roll(video[index], round(pan * (path[0] - column)), axis=1)
+    return Clip(frames, masks, visible)
+
+
+def _strides(path: NDArray, unit: float, size: tuple[int, int], build: int) -> NDArray[np.bool_]:
+    """Draw the animal of one random `build` at each column of its path."""
+    masks = []
+    for index, column in enumerate(path):
+        limbs = skeleton(np.random.default_rng(build), index / FRAMES_PER_STRIDE)
+        masks.append(silhouette([unit * part + (column, size[0] / 2, 0) for part in limbs], size))
+    return np.array(masks)
