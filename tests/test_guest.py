@@ -96,15 +96,16 @@ def settings_of_the_process():
     }
 
 
-def test_the_callers_settings_and_random_state_are_left_alone(animals, prior, photo, expected):
+def test_the_callers_settings_and_random_state_are_left_alone(animals, photo, expected):
     cv2.setRNGSeed(1)
     next_of_opencv = cv2.randu(np.zeros(4), 0, 1)
     cv2.setRNGSeed(1)
-    sp.train(animals[:2], model=QUICK, grid=16)  # has its imports behind it
+
     with threadpool_limits(2):  # not the 1 that a library would set
         before = settings_of_the_process()
-        sp.train(animals[:1], model=QUICK, grid=8, augment=False)
-        answers(prior, photo)
+        small = sp.train(animals[:2], model=QUICK, grid=12, augment=False)
+        small.sample(1, given=small.robust_fit(photo.visible))
+        sp.adapters.graph_cut(photo.image, small, box=photo.box)
         assert settings_of_the_process() == before
     assert_array_equal(cv2.randu(np.zeros(4), 0, 1), next_of_opencv)
 

@@ -22,6 +22,7 @@ QUICK = {
     "shapeodds": {"factors": 4, "rounds": 2},
     "sbm": {"hidden": (8, 2), "pretraining": 4, "iterations": 4},
     "msbm": {"hidden": (8, 2), "pretraining": 4, "iterations": 4},
+    "mixture": {},
     "pca": {},
     "kde": {},
 }

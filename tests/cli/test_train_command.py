@@ -24,7 +24,7 @@ def test_train_reports_what_it_learned_from(run, fill, animals, tmp_path):
     disc = np.hypot(*np.ogrid[-60:60, -80:80]) < 40
     folder = fill([*animals[:20], disc, np.zeros((9, 9), bool)])
     (folder / "broken.png").write_text("?")
-    said = run("train", folder, "-o", "new/p.shapeprior", *QUICK).stdout
+    said = run("train", folder, "-o", "new/p.shapeprior", *QUICK, "--grid", 32).stdout
     assert "Learned from 21 masks" in said
     assert re.search(r"Skipped: 2\n  a21.png is empty\n  broken.png is no picture", said)
     assert re.search(r"Unlike the rest: \d\n  a20.png", said)
