@@ -1,4 +1,9 @@
 from ._graph_cut import graph_cut as graph_cut
+from ._level_set import Evolution as Evolution
+from ._level_set import level_set as level_set
 from ._min_cut import min_cut as min_cut
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
+from .tracking import Step as Step
+from .tracking import Tracker as Tracker
+from .tracking import overlay as overlay

@@ -5,11 +5,31 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..geometry.pose import Pose
 from ..inputs import Box, Spacing, as_numbers, as_probability, as_weight
+from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
 
 MAX_PULL = 8.0  # nats: strong evidence can always overrule the prior
 MASK_EVIDENCE = 3.0  # nats: a host's mask is right about 19 times in 20
+NEWS = 0.02  # of the object's area: a host that changed less has nothing new to tell
+LOST = 0.5  # of the object's area: after so much change, the pose is searched for afresh
+FORCE_SCALE = 4.0  # the log-odds at which the force is three quarters of its limit
+
+Sign = Literal["positive", "negative"]
+
+
+def _sign(inside: Sign | None) -> int:
+    if inside not in ("positive", "negative"):
+        raise ValueError('say which sign phi has in the object: inside="positive" or "negative"')
+    return 1 if inside == "positive" else -1
+
+
+def _change(state: np.ndarray, earlier: np.ndarray | None) -> float:
+    """How much two masks differ, as a share of the first one's area."""
+    if earlier is None or earlier.shape != state.shape:
+        return np.inf
+    return np.count_nonzero(state != earlier) / max(np.count_nonzero(state), 1)
 
 
 class ShapeTerm:
@@ -38,6 +58,9 @@ class ShapeTerm:
     >>> term = ShapeTerm(sp.train(masks[:3]))
     >>> term.update(mask=masks[3]).shape
     (240, 320)
+    >>> background_cost, object_cost = term.unaries()
+    >>> bool(term.force(inside="negative")[masks[3]].mean() < 0)
+    True
     """
 
     def __init__(
@@ -55,8 +78,11 @@ class ShapeTerm:
             )
         self.prior, self.weight = prior, as_weight(weight)
         self.fit: Fit | None = None
+        self._fitted: np.ndarray | None = None  # the host's state at the last fit
+        self._searched: np.ndarray | None = None  # and at the last search
         # A user's own prior need not know about spacing unless it is used.
-        self._options: dict[str, Any] = {"box": box} | ({} if spacing is None else {"spacing": spacing})
+        self._spacing: dict[str, Any] = {} if spacing is None else {"spacing": spacing}
+        self._box = box
 
     def update(
         self,
@@ -64,10 +90,13 @@ class ShapeTerm:
         mask: ArrayLike | None = None,
         probability: ArrayLike | None = None,
         phi: ArrayLike | None = None,
-        inside: Literal["positive", "negative"] | None = None,
+        inside: Sign | None = None,
         evidence: ArrayLike | None = None,
     ) -> np.ndarray:
         """The prior's log-odds for the host's state, which is given in one of four forms.
+
+        A labelling that has hardly changed, or that only repeats the term's last answer, is no
+        news: the answer stays as it is, at almost no cost. So the loop cannot feed on itself.
 
         Parameters
         ----------
@@ -81,41 +110,93 @@ class ShapeTerm:
         Returns
         -------
         ndarray of float32
-            Positive inside, finite and clipped. All zero if the state holds no object.
+            `log_odds`.
         """
-        ratios = self._as_evidence(mask, probability, phi, inside, evidence)
-        self.fit = self.prior.infer(ratios, init=self.fit, **self._options)
-        strength = np.float32(self.weight * (self.fit.status != "empty"))
-        return strength * self.fit.object_log_odds.clip(-MAX_PULL, MAX_PULL)
-
-    def repair(self, observed: np.ndarray) -> Fit:
-        """The robust fit of a host's final mask, from the warm start."""
-        self.fit = self.prior.robust_fit(observed, init=self.fit, **self._options)
-        return self.fit
-
-    def _as_evidence(
-        self,
-        mask: ArrayLike | None,
-        probability: ArrayLike | None,
-        phi: ArrayLike | None,
-        inside: str | None,
-        evidence: ArrayLike | None,
-    ) -> ArrayLike:
         if sum(state is not None for state in (mask, probability, phi, evidence)) != 1:
             raise ValueError("pass exactly one of mask=, probability=, phi= and evidence=")
         if evidence is not None:
-            return evidence
-        ndim = self.prior.ndim
-        if phi is not None:
-            if inside not in ("positive", "negative"):
-                raise ValueError('with phi=, say its sign in the object: inside="positive" or "negative"')
-            level = as_numbers(phi, "phi", ndim)
-            state = level > 0 if inside == "positive" else level < 0
+            self._fitted = None
+            self.infer(evidence, self.fit)
+        elif phi is not None:
+            sign, level = _sign(inside), as_numbers(phi, "phi", self.prior.ndim)
+            self._follow(level > 0 if sign > 0 else level < 0)
         elif mask is not None:
-            state = as_probability(mask, "mask", ndim) > 0.5
+            self._follow(as_probability(mask, "mask", self.prior.ndim) > 0.5)
         else:
-            state = as_probability(np.asarray(probability), "probability", ndim)
-        if state.dtype == bool:
-            return np.where(state, np.float32(MASK_EVIDENCE), np.float32(-MASK_EVIDENCE))
-        with np.errstate(divide="ignore"):
-            return np.log(state / (1 - state)).clip(-MAX_PULL, MAX_PULL)
+            self._follow(as_probability(np.asarray(probability), "probability", self.prior.ndim))
+        return self.log_odds
+
+    @property
+    def log_odds(self) -> np.ndarray:
+        """The last answer: positive inside, clipped, and zero if the state held no object."""
+        return np.float32(self.weight) * self._prediction()
+
+    def unaries(self) -> tuple[np.ndarray, np.ndarray]:
+        """What it costs a pixel to be background, and to be object: nats, never negative."""
+        log_odds = self.log_odds
+        return np.maximum(log_odds, 0), np.maximum(-log_odds, 0)
+
+    def force(self, inside: Sign) -> np.ndarray:
+        """What to add to ∂φ/∂t, within ±`weight`, for a φ with that sign in the object."""
+        return np.float32(_sign(inside) * self.weight) * np.tanh(self._prediction() / FORCE_SCALE)
+
+    def gradient(self) -> np.ndarray:
+        """Of the log-probability of a soft mask, in nats for each pixel, times `weight`.
+
+        With the last fit's posterior q held fixed, the bound E_q[log p(mask | z)] - KL(q) is
+        linear in the mask, and its slope on the model's grid is the predicted log-odds.
+        """
+        log_odds = self.log_odds
+        assert self.fit is not None
+        pixels_per_cell = abs(np.linalg.det(self.fit.grid_matrix))
+        return log_odds / np.float32(pixels_per_cell)
+
+    def infer(self, evidence: ArrayLike, start: Fit | Pose | None) -> Fit:
+        """Fit log-likelihood ratios from a start of your own; None searches for the pose."""
+        self.fit = self.prior.infer(evidence, box=self._box, init=start, **self._spacing)
+        return self.fit
+
+    def repair(self, observed: np.ndarray, known: np.ndarray | None = None) -> Fit:
+        """The robust fit of a host's final mask, from the warm start."""
+        self.fit = self.prior.robust_fit(
+            observed, known=known, box=self._box, init=self.fit, **self._spacing
+        )
+        return self.fit
+
+    def sharpen(self, probability: np.ndarray) -> Fit:
+        """A closer fit than `update` makes, to a map from which the errors have been taken out.
+
+        A probability of one half says nothing, and the nearer to it, the less a pixel counts.
+        """
+        if project := getattr(self.prior, "project", None):
+            self.fit = project(probability, init=self.fit, **self._spacing)
+        else:
+            nothing = np.zeros(probability.shape[-self.prior.ndim :], bool)
+            self.fit = self.prior.complete(probability, nothing, init=self.fit, **self._spacing)
+        return self.fit
+
+    def _prediction(self) -> np.ndarray:
+        if self.fit is None:
+            raise ValueError("the term has no fit yet; call update first")
+        return self.fit.object_log_odds.clip(-MAX_PULL, MAX_PULL) * (self.fit.status != "empty")
+
+    def _follow(self, state: np.ndarray) -> None:
+        """Fit a host's mask or probabilities, if they hold news."""
+        mask = state > 0.5
+        if self.fit is not None:
+            echo = self.fit.object_log_odds > 0
+            if mask.any() and min(_change(mask, self._fitted), _change(mask, echo)) < NEWS:
+                return
+            if self._searched is not None and _change(mask, self._searched) > LOST:
+                self.fit = None
+        if self.fit is None or self._searched is None:
+            self._searched = mask
+        self._fitted = mask
+        self.infer(logit(state, MASK_EVIDENCE if state.dtype == bool else MAX_PULL), self.fit)
+
+
+def logit(probability: np.ndarray, limit: float) -> np.ndarray:
+    """The log-odds of a mask or of probabilities, within ±`limit`."""
+    least = sigmoid(np.float32(-limit))
+    bounded = probability.astype(np.float32).clip(least, 1 - least)
+    return np.log(bounded / (1 - bounded))

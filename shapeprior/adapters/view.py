@@ -1,0 +1,132 @@
+"""A window of an image at a working resolution, so that cost follows the object and not the scan."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..geometry import windows
+from ..geometry.pose import affine, as_floats
+from ..geometry.windows import Window
+from ..inputs import Spacing, as_spacing
+from ..protocol import Fit, ShapePrior
+
+COARSE = {2: 1 << 14, 3: 1 << 17}
+"""Blocks in a view that a prior is fitted to: several for each cell of a model's grid."""
+SLAB = 1 << 20  # pixels that are converted at a time
+
+
+def slabs(window: Window) -> Iterator[Window]:
+    """A window in pieces along its first axis."""
+    first, *others = window
+    thickness = max(SLAB // max(int(np.prod(windows.shape_of(window)[1:])), 1), 1)
+    for start in range(first.start, first.stop, thickness):
+        yield (slice(start, min(start + thickness, first.stop)), *others)
+
+
+def _resampling(wanted: int, given: int) -> np.ndarray:
+    """The matrix that averages areas if it shrinks an axis, and interpolates if it stretches one."""
+    ratio = given / wanted
+    distance = np.abs(((np.arange(wanted) + 0.5) * ratio - 0.5)[:, None] - np.arange(given))
+    weights = ((1 + max(ratio, 1)) / 2 - distance).clip(0, 1)
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def _along_axes(values: np.ndarray, matrices: Iterable[np.ndarray]) -> np.ndarray:
+    """Apply a matrix along each of the last axes."""
+    *others, last = matrices
+    values = values.astype(np.float32, copy=False) @ last.T
+    for axis, matrix in enumerate(others, -len(others) - 1):
+        shape = values.shape
+        values = matrix @ values.reshape(*shape[:axis], shape[axis], -1)
+        values = values.reshape(*shape[:axis], len(matrix), *shape[axis + 1 :])
+    return values
+
+
+class View:
+    """A window in at most about `budget` blocks, which are as near to cubes as the pixels allow.
+
+    Attributes
+    ----------
+    shape
+        How many blocks lie along each axis.
+    block
+        Their size, in the units of the image's spacing.
+    spacing
+        What to tell the prior: None if the caller gave none and blocks are pixels.
+    """
+
+    def __init__(
+        self, image_shape: tuple[int, ...], window: Window, spacing: Spacing, budget: float
+    ) -> None:
+        self.image_shape, self.window = image_shape, windows.clipped(window, image_shape)
+        self._spacing = as_spacing(spacing, len(image_shape))
+        size = np.array(windows.shape_of(self.window))
+        pixel = np.ones(len(size)) * (self._spacing or 1.0)
+        counts, side = size, pixel.min()
+        while counts.prod() > budget:
+            side *= 1.02
+            counts = np.ceil(size * np.minimum(pixel / side, 1)).astype(int)
+        self.shape, factors = tuple(counts.tolist()), size / counts
+        self.is_reduced = bool(factors.max() > 1)
+        self.block = pixel * factors
+        self.spacing = as_floats(self.block) if self.is_reduced else self._spacing
+        self.matrix = affine(np.diag(factors), windows.start_of(self.window) + (factors - 1) / 2)
+
+    @classmethod
+    def for_prior(
+        cls, prior: ShapePrior, shape: tuple[int, ...], window: Window, spacing: Spacing
+    ) -> "View":
+        """A coarse view; or the image itself, unless the prior is known to be free in pose."""
+        ours: Any = prior
+        if hasattr(ours, "check_geometry") and ours.grid != shape:
+            return cls(shape, window, ours.check_geometry(shape, spacing), COARSE[len(shape)])
+        return cls(shape, windows.whole(shape), spacing, np.inf)
+
+    def reduced(self, read: Callable[[Window], np.ndarray]) -> np.ndarray:
+        """Block means of a map, or of a stack of maps, which `read` gives a piece at a time."""
+        if not self.is_reduced:
+            return read(self.window).astype(np.float32)
+        first, *others = map(_resampling, self.shape, windows.shape_of(self.window))
+        pieces = (
+            _along_axes(read(slab), [first[:, windows.relative(slab, self.window)[0]], *others])
+            for slab in slabs(self.window)
+        )
+        return sum(pieces, np.zeros(self.shape, np.float32))
+
+    def enlarged(self, values: np.ndarray, part: Window) -> np.ndarray:
+        """A map of the blocks, or a stack of them, at the pixels of a `part` of the window."""
+        part = windows.relative(part, self.window)
+        if not self.is_reduced:
+            return values[..., *part]
+        matrices = map(_resampling, windows.shape_of(self.window), self.shape)
+        return _along_axes(values, [m[rows] for m, rows in zip(matrices, part, strict=True)])
+
+    def resampled(self, values: np.ndarray, other: "View") -> np.ndarray:
+        """A map of the blocks, at the blocks of another view of the same window."""
+        return _along_axes(values, map(_resampling, other.shape, self.shape))
+
+    def in_pixels(self, blocks: Window) -> Window:
+        """The pixels that some blocks cover."""
+        corner = affine(np.eye(len(blocks)), windows.start_of(blocks))
+        return windows.footprint(self.matrix @ corner, windows.shape_of(blocks))
+
+    def in_blocks(self, pixels: Window) -> Window:
+        """The blocks that some pixels touch."""
+        corner = affine(np.eye(len(pixels)), windows.start_of(pixels))
+        return windows.footprint(np.linalg.solve(self.matrix, corner), windows.shape_of(pixels))
+
+    def lifted(self, fit: Fit) -> Fit:
+        """A fit to the blocks as a fit to the image. It keeps the prediction, not the evidence."""
+        center = as_floats(self.matrix[:-1] @ [*fit.pose.center, 1])
+        return replace(
+            fit,
+            shape=self.image_shape,
+            pose=replace(fit.pose, center=center, spacing=self._spacing),
+            grid_matrix=self.matrix @ fit.grid_matrix,
+            window=self.window,
+            evidence=np.broadcast_to(np.float32(0), windows.shape_of(self.window)),
+            observed=None,
+            parts=fit.parts and replace(fit.parts, observed=None),
+        )
