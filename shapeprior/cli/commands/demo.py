@@ -13,7 +13,7 @@ from .. import options
 )
 @click.option("--quick", is_flag=True, help="Use fewer masks and scenes, and a smaller model.")
 def demo(output: Path, quick: bool) -> None:
-    """Train on made-up animals, and cut new ones out from behind a post.
+    """Train on made-up animals, and find new ones behind a post.
 
     Nothing is downloaded. The masks and a photo are kept, to try the other commands on.
     """

@@ -107,6 +107,7 @@ def _segment(
     image, stated = io.read_scan(path)
     box = box.of(path) if isinstance(box, _Boxes) else box
     shared: dict[str, Any] = {"box": box, "weight": weight, "spacing": spacing or stated}
+    result: sp.adapters.Segmentation
     if method == "level-set":
         result = sp.adapters.level_set(image, prior, energy=energy or "region", **shared)
     else:

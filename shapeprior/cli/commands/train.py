@@ -103,7 +103,7 @@ def train(
     checkpoint: Path | None,
     **choices: Any,
 ) -> None:
-    """Learn a prior from a folder of masks, or from an annotation file.
+    """Learn a prior from a folder of masks or an annotation file.
 
     After an interruption, the same command goes on from its checkpoint.
     """
