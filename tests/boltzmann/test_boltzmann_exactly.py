@@ -93,8 +93,7 @@ PARTS = Table(random_machine(2, (2, 3), (2, 2), lower=4, units=2))
 both = pytest.mark.parametrize("table", [BINARY, PARTS], ids=["binary", "parts"])
 
 
-def undecided(table, visible):
-    return State(visible, None, np.full((1, table.upper.shape[1]), np.float32(0.5)))
+UNDECIDED = np.full((1, 2), np.float32(0.5))
 
 
 @both
@@ -178,8 +177,8 @@ def test_recentring_keeps_the_inputs_at_the_centre():
 def seeded_e_step(table):
     data = learning.TrainingSet(np.float32([[~MASK, MASK]]), 2, SEEDS, SIGMA)
     evidence = data.evidence(np.array([0]))
-    start = undecided(table, evidence.expected(np.zeros((1, 2, 2, 3), np.float32)))
-    return evidence, mean_field(table.machine, evidence, start, 60)
+    start = evidence.expected(np.zeros((1, 2, 2, 3), np.float32))
+    return evidence, mean_field(table.machine, evidence, start, UNDECIDED, 60)
 
 
 def test_seeded_e_step_minimises_the_divergence():
@@ -220,8 +219,8 @@ def test_a_missing_seed_moves_to_its_parts_centroid():
 @both
 def test_bound_with_unknown_cells(table):
     exact = logsumexp(table.scores)
-    start = undecided(table, np.zeros_like(table.visible[:1]))
-    lower = mean_field(table.machine, NOTHING, start, 30).lower
+    start = np.zeros_like(table.visible[:1])
+    lower = mean_field(table.machine, NOTHING, start, UNDECIDED, 30).lower
     assert exact - 0.7 < log_bound(table.machine, NOTHING, lower)[0] < exact
 
 

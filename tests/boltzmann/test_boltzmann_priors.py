@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 import shapeprior as sp
 from shapeprior import adapters, evaluation
+from shapeprior.geometry.windows import bounds
 from shapeprior.models import MSBM, SBM
 from shapeprior.models.boltzmann import trained
 from shapeprior.training import run
@@ -73,6 +74,20 @@ def test_arrays_that_do_not_fit_are_refused(seeded):
 def test_graph_cut(posed, animals):
     scene = sp.datasets.scene(animals[33])
     assert iou(adapters.graph_cut(scene.image, posed, box=scene.box).mask, scene.mask) > 0.7
+
+
+def test_level_set(posed, animals):
+    image = animals[33] + np.random.default_rng(0).normal(0, 0.5, animals[33].shape)
+    assert iou(adapters.level_set(image, posed, box=bounds(animals[33])).mask, animals[33]) > 0.75
+
+
+def test_tracker(posed, animals):
+    tracker, scene = adapters.Tracker(posed), sp.datasets.scene(animals[33])
+    tracker.start(scene.image, mask=scene.mask)
+    for shift in (2, 4):
+        step = tracker.update(np.roll(scene.image, shift, 1))
+    assert step.status == "tracking"
+    assert iou(step.mask, np.roll(scene.mask, 4, 1)) > 0.8
 
 
 def test_shape_term(posed, animals):
@@ -171,30 +186,34 @@ def test_imputation_prefers_real_shapes(labelled, snowmen):
 def test_interrupted_training_resumes(snowmen, tmp_path, monkeypatch, stop):
     """The stops fall in each layer's pretraining, in joint training, and in the second pass."""
     model, path = MSBM((32, 4), pretraining=20, iterations=40, batch=32), tmp_path / "checkpoint"
-    write, saves, limit = run.archive.write, [], stop
-
-    def save_and_stop(*arguments):
-        saves.append(arguments[1]["settings"]["schedule"]["done"])
-        if len(saves) == limit:
-            write(*arguments)
-            raise KeyboardInterrupt
-
-    def train():
-        options = {"model": model, "align": "none", "augment": False, "checkpoint": path}
-        return sp.train(snowmen[0][:60] > 0, seeds=snowmen[1][:60], **options)
-
+    masks, write = snowmen[0] > 0, run.archive.write
     monkeypatch.setattr(run, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(run.archive, "write", save_and_stop)
+
+    def train(stop=None):
+        """The prior, and the count of iterations at each checkpoint."""
+        counts = []
+
+        def save(path, header, arrays):
+            counts.append(header["settings"]["schedule"]["done"])
+            if len(counts) == stop:
+                write(path, header, arrays)
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(run.archive, "write", save)
+        options = {"model": model, "align": "none", "augment": False, "checkpoint": path}
+        return sp.train(masks[:60], seeds=snowmen[1][:60], **options), counts
+
+    whole, all_counts = train()
     with pytest.raises(KeyboardInterrupt):
-        train()
-    reached, limit = saves[-1], None
-    saves.clear()
-    prior = train()
-    assert reached <= saves[0] <= reached + 1
-    assert len(saves) <= 99 - min(stop, reached if stop < 80 else stop)  # a whole run has 98
+        train(stop)
+    resumed, counts = train()
+    repeated = 10 if stop == 30 else 1  # the upper layer's pretraining starts again
+    assert counts[repeated:] == all_counts[len(all_counts) - len(counts) + repeated :]
+    assert 0 <= len(counts) - (len(all_counts) - stop) <= repeated
     assert not path.exists()
-    assert iou(prior.project(snowmen[0][61] > 0).object_log_odds > 0, snowmen[0][61] > 0) > 0.7
-    assert 0 < prior.typicality(snowmen[0][61] > 0) < 1
+    expected, found = (evaluation.reconstruction(p, masks[60:])[0] for p in (whole, resumed))
+    assert found == pytest.approx(expected, rel=0.15)
+    assert 0 < resumed.typicality(masks[61]) < 1
 
 
 def test_training_is_repeatable_and_leaves_its_model_alone(labelled, snowmen):

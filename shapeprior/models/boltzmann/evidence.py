@@ -8,6 +8,7 @@ from ...kernels.boltzmann import one_hot_draws
 from ...kernels.logistic import sigmoid
 
 NEGLIGIBLE = np.float32(-30)  # a log-probability below this would only breed slow subnormals
+ROUNDING = 1e-3  # of a cell's mass
 
 
 def softplus(x: np.ndarray) -> np.ndarray:
@@ -66,7 +67,7 @@ class Evidence:
     @property
     def is_complete(self) -> bool:
         """Whether nothing but rounding error is left for the machine to fill in."""
-        return max(self.unlabelled.max(), self.unknown.max()) < 1e-3
+        return max(self.unlabelled.max(), self.unknown.max()) < ROUNDING
 
     def expected(self, logits: np.ndarray) -> np.ndarray:
         """The mean of the visible layer, given its input."""

@@ -14,21 +14,30 @@ from .machine import Machine, State
 HIDDEN_SWEEPS = 2  # between the hidden layers for each sweep of the visible one, which costs more
 
 
-def mean_field(machine: Machine, evidence: Evidence, start: State, sweeps: int) -> State:
-    """The E-step: iterate equations 12 to 15 from the visible and upper layers of `start`."""
-    visible, lower, upper = start
-    complete = evidence.is_complete
-    for sweep in range(sweeps):
-        if sweep and not complete:
+def mean_field(
+    machine: Machine, evidence: Evidence, visible: np.ndarray, upper: np.ndarray, sweeps: int
+) -> State:
+    """The E-step: iterate equations 12 to 15, from a guess at the outer layers."""
+    from_below, complete = machine.from_visible(visible), evidence.is_complete
+    lower, upper = _settle_hidden(machine, from_below, upper)
+    for _ in range(sweeps - 1):
+        if not complete:
             visible = evidence.expected(machine.visible_input(lower))
-        if not sweep or not complete:
             from_below = machine.from_visible(visible)
-        if not upper.size:
-            lower, upper = sigmoid(from_below), from_below[:, :0]
-        for _ in range(HIDDEN_SWEEPS if upper.size else 0):
-            lower = sigmoid(from_below + machine.from_upper(upper))
-            upper = sigmoid(machine.upper_input(lower))
+        lower, upper = _settle_hidden(machine, from_below, upper)
     return State(visible, lower, upper)
+
+
+def _settle_hidden(
+    machine: Machine, from_below: np.ndarray, upper: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Equations 14 and 15 in turn."""
+    if not upper.size:
+        return sigmoid(from_below), from_below[:, :0]
+    for _ in range(HIDDEN_SWEEPS):
+        lower = sigmoid(from_below + machine.from_upper(upper))
+        upper = sigmoid(machine.upper_input(lower))
+    return lower, upper
 
 
 def gibbs_step(

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from ...kernels.boltzmann import adam_ascent
-from .evidence import NOTHING, Evidence
+from .evidence import NOTHING, ROUNDING, Evidence
 from .inference import gibbs_step, mean_field
 from .machine import Machine, State, logits_of
 from .seeds import part_centroids, seed_pull
 
-RATE = 0.005  # of Adam; three times as much mixes better, but completes no better
 DECAY = 2e-4  # of the weights
 MEMORIES = (0.8, 0.99)  # of Adam's two moments
 WARM_UP = 20  # iterations
@@ -45,7 +44,7 @@ class TrainingSet:
     def evidence(self, chosen: np.ndarray, visible: np.ndarray | None = None) -> Evidence:
         """Of some examples. Given q(m), a missing seed moves to its mean: the part's centroid."""
         evidence = Evidence.of(self.counts[chosen], self.parts)
-        if self.seeds is None or not evidence.unlabelled.max() > 1e-3:
+        if self.seeds is None or evidence.unlabelled.max() < ROUNDING:
             return evidence
         seeds = self._guessed_seeds[chosen]
         if visible is not None:
@@ -59,19 +58,17 @@ class TrainingSet:
         evidence = self.evidence(np.arange(0, len(self.counts), -(-len(self.counts) // FOR_MEAN)))
         indifferent = np.zeros((1, self.parts, *self.counts.shape[2:]), np.float32)
         seen = replace(evidence, unknown=0 * evidence.unknown).expected(indifferent)
-        return seen.sum(0) / ((1 - evidence.unknown).sum(0) + 1e-3)
+        return seen.sum(0) / ((1 - evidence.unknown).sum(0) + ROUNDING)
 
     def e_step(self, machine: Machine, chosen: np.ndarray, upper: np.ndarray) -> State:
         """q of equation 9 for some examples, starting from the usual state of the upper layer."""
         evidence = self.evidence(chosen)
-        visible = (
-            evidence.labelled
-            if evidence.is_complete
-            else evidence.expected(logits_of(self.mean)[None])
-        )
+        visible = evidence.labelled
+        if not evidence.is_complete:
+            visible = evidence.expected(logits_of(self.mean)[None])
         if self.seeds is not None and np.isnan(self.seeds[chosen]).any():
             evidence = self.evidence(chosen, visible)
-        return mean_field(machine, evidence, State(visible, upper, upper), SWEEPS)
+        return mean_field(machine, evidence, visible, upper, SWEEPS)
 
 
 def gradient(machine: Machine, data: State, model: State, centre: State) -> Machine:
@@ -127,9 +124,8 @@ def ascend(
         rate *= min(iteration / WARM_UP, 1) * np.sqrt(1 - MEMORIES[1] ** iteration)
         for name, values in machine.arrays.items():
             decay = DECAY if name.endswith("weights") else 0.0
-            adam_ascent(
-                values.ravel(), step.arrays[name].ravel(), moments[name], MEMORIES, rate, decay
-            )
+            slope = step.arrays[name]  # which the kernel turns into the step that it takes
+            adam_ascent(values.ravel(), slope.ravel(), moments[name], MEMORIES, rate, decay)
         recentre(machine, step, centre)
         yield
 
@@ -140,7 +136,7 @@ def upper_training_set(
     """What the lower layer makes of the shapes, as one row of cells for a second machine."""
     chosen = data.pick(FOR_UPPER_LAYER, rng)
     nothing = np.zeros((1, 0), np.float32)
-    batches = np.array_split(chosen, -(-len(chosen) // 128))
+    batches = np.array_split(chosen, -(-len(chosen) // FOR_MEAN))
     lower = np.concatenate([data.e_step(machine, batch, nothing).lower for batch in batches])
     return TrainingSet(np.stack([1 - lower, lower], 1)[:, :, None], 1)
 

@@ -1,5 +1,6 @@
 """The two Boltzmann machines behind the model interface."""
 
+from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -25,6 +26,8 @@ SIGMA = 0.1  # held-out masks hardly tell values from 0.05 to 0.4 apart
 
 @dataclass(frozen=True)
 class _BoltzmannMachine(Model):
+    """All that `SBM` and `MSBM` share. In a checkpoint, `_state` is a bare `Machine`."""
+
     log_prob_kind = "estimate"
 
     hidden: tuple[int, int] | None = None
@@ -62,21 +65,20 @@ class _BoltzmannMachine(Model):
     def grid(self) -> tuple[int, ...]:
         return self.trained.machine.grid
 
+    @abstractmethod
     def _training_set(self, examples: Examples) -> TrainingSet:
-        raise NotImplementedError
+        """The examples, once they are known to suit this model."""
 
     def _plan(self, grid: tuple[int, ...], shapes: int) -> Schedule:
         """Fill in the defaults: sizes from the grid, and iterations from the number of shapes."""
         side = np.sqrt(np.prod(grid))
         overlap = max(round(side / 8), 1) if self.overlap is None else self.overlap
         patch = tuple(min((size + overlap + 1) // 2, size) for size in grid)
-        units = int(
-            np.clip(min(UNITS_PER_SIDE * side, UNITS_PER_SHAPE * shapes), FEWEST_UNITS, MOST_UNITS)
-        )
+        wanted = min(int(UNITS_PER_SIDE * side), UNITS_PER_SHAPE * shapes)
+        units = min(max(wanted, FEWEST_UNITS), MOST_UNITS)
         lower, upper = self.hidden or (units, max(units // 10, 4))
-        joint = self.iterations or int(
-            np.clip(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS, MOST_ITERATIONS)
-        )
+        affordable = min(max(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS), MOST_ITERATIONS)
+        joint = self.iterations or affordable
         pretraining = joint // 2 if self.pretraining is None else self.pretraining
         patch_units = -(-lower // len(patch_corners(grid, patch)))
         return Schedule(patch, patch_units, upper, pretraining, joint, self.batch)

@@ -16,14 +16,14 @@ from .learning import TrainingSet, usual_state
 from .machine import Machine, State, logits_of
 from .seeds import SeedModel, likely_clicks, part_centroids
 
-REMEMBERED = 512
+REMEMBERED = 512  # training shapes
 CHAINS, BURN_IN, KEPT = 32, 3, 12  # from good starts, longer chains predict no better
 ANNEALING_CHAINS, ANNEALING_STEPS = 48, 3000
 SAMPLE_STEPS = 200  # as in the paper
 SWEEPS_PER_STEP, FULL_SWEEPS = 2, 12
 HALF_TRUSTED = 0.1  # the count at which mean-field inference believes about half of a cell
 FLOOR = 1e-4  # no average over a few hundred states can vouch for a smaller probability
-BATCH_CELLS = 1 << 20
+BATCH_VALUES = 1 << 20  # bounds the memory for a long stack
 
 
 def _class_log_probs(logits: np.ndarray) -> np.ndarray:
@@ -40,9 +40,8 @@ def _trusted(counts: np.ndarray) -> np.ndarray:
     A count of 0.1 still moves a model whose cells all vote on a few factors. Here it would leave
     nine tenths of the cell to the machine's last guess, and a few sweeps would get nowhere.
     """
-    return (
-        counts * np.float32(1 + HALF_TRUSTED) / (counts[0] + counts[1] + np.float32(HALF_TRUSTED))
-    )
+    half = np.float32(HALF_TRUSTED)
+    return counts * (1 + half) / (counts[0] + counts[1] + half)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class Trained:
     remembered: np.ndarray
     """States of the lower layer for some training shapes, as bool."""
     reference: float
-    """The mean of `log_bound` over the first of the given shapes."""
+    """The mean of `log_bound` over some given shapes: it stands in for log Z in comparisons."""
     seed_model: SeedModel | None
 
     @classmethod
@@ -76,9 +75,8 @@ class Trained:
     @cached_property
     def log_normaliser(self) -> float:
         """log Z. It takes seconds, so it waits until it is asked for."""
-        return log_normaliser(
-            self.machine, self.mean, np.random.default_rng(0), ANNEALING_CHAINS, ANNEALING_STEPS
-        )
+        rng = np.random.default_rng(0)
+        return log_normaliser(self.machine, self.mean, rng, ANNEALING_CHAINS, ANNEALING_STEPS)
 
     @cached_property
     def _remembered_shapes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -91,28 +89,22 @@ class Trained:
         if latent is None:
             logits, upper = logits_of(self.mean.visible[0])[None], self.mean.upper
         else:
-            logits, upper = (
-                self.machine.visible_input(latent),
-                sigmoid(self.machine.upper_input(latent)),
-            )
-        return mean_field(
-            self.machine, evidence, State(evidence.expected(logits), upper, upper), sweeps
-        ).lower
+            logits = self.machine.visible_input(latent)
+            upper = sigmoid(self.machine.upper_input(latent))
+        return mean_field(self.machine, evidence, evidence.expected(logits), upper, sweeps).lower
 
     def log_bounds(self, counts: np.ndarray) -> np.ndarray:
         """`log_bound` at its mean-field optimum, for a stack of any length."""
-        bounds, batch = (
-            np.empty(len(counts)),
-            max(BATCH_CELLS // max(counts[0].size, len(self.machine.lower_bias)), 1),
-        )
+        bounds = np.empty(len(counts))
+        batch = max(BATCH_VALUES // max(counts[0].size, len(self.machine.lower_bias)), 1)
         for start in range(0, len(counts), batch):
             evidence = Evidence.of(counts[start : start + batch], self.machine.parts)
             lower = self._settle(evidence, None, FULL_SWEEPS)
             bounds[start : start + batch] = log_bound(self.machine, evidence, lower)
         return bounds
 
-    def chains(
-        self, counts: np.ndarray, seeds: np.ndarray | None, rng: np.random.Generator
+    def _chains(
+        self, counts: np.ndarray, seeds: np.ndarray | None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Samples of h¹ given counts and seeds, each with the visible layer's input."""
         log_probs, centroids = self._remembered_shapes
@@ -121,7 +113,7 @@ class Trained:
             scores = scores + self.seed_model.log_likelihood(seeds, centroids)
         lower = self.remembered[np.argsort(-scores)[:CHAINS]].astype(np.float32)
         evidence = Evidence.of(counts[None], self.machine.parts)
-        visible = None
+        visible, rng = None, np.random.default_rng(0)
         for step in range(BURN_IN + KEPT):
             logits = self.machine.visible_input(lower)
             if self.seed_model and seeds is not None and visible is not None:
@@ -139,7 +131,7 @@ class Trained:
     def by_chains(self, counts: np.ndarray, seeds: np.ndarray | None = None) -> Posterior:
         """Averaging over chains keeps the doubt that mean-field inference loses."""
         states, total = [], np.zeros_like(self.machine.visible_bias)
-        for lower, logits in self.chains(counts, seeds, np.random.default_rng(0)):
+        for lower, logits in self._chains(counts, seeds):
             states.append(lower.astype(bool))
             total += probabilities(logits).mean(0)
         visited, visible = np.concatenate(states), total / len(states)
@@ -164,16 +156,15 @@ class Trained:
         logs = np.log([1 - inside, inside])
         shares = visible + np.float32(FLOOR**2)
         parts = np.log(shares / shares.sum(0)) if len(visible) > 1 else None
-        return Posterior(
-            logs[1] - logs[0], latent, float(np.vdot(logs, counts[:2])), True, states, parts
-        )
+        agreement = float(np.vdot(logs, counts[:2]))
+        return Posterior(logs[1] - logs[0], latent, agreement, spread=states, parts=parts)
 
     def imputation(self, counts: np.ndarray, hidden: np.ndarray, seeds: np.ndarray | None) -> float:
         """log p(bᵘ|bᵒ, sᵒ) as the paper estimates it: the mean of p(bᵘ|h) over the chains."""
         truth = counts[:2, hidden]
         scores = [
             np.tensordot(_class_log_probs(logits[..., hidden])[:, :2], truth)
-            for _, logits in self.chains(counts * ~hidden, seeds, np.random.default_rng(0))
+            for _, logits in self._chains(counts * ~hidden, seeds)
         ]
         return float(logsumexp(scores) - np.log(np.size(scores)))
 

@@ -83,12 +83,13 @@ class SeedFinder:
     uses_images: bool
 
     def __repr__(self) -> str:
-        return f"<SeedFinder: {len(self.kept)} parts, from {'images' if self.uses_images else 'masks'}>"
+        source = "images" if self.uses_images else "masks"
+        return f"<SeedFinder: {len(self.kept)} parts, from {source}>"
 
     def find(
         self, masks: Sequence[ArrayLike], images: Sequence[ArrayLike] | None = None
     ) -> np.ndarray:
-        """``(masks, parts, 2)``: a (row, column) on the object; NaN for a part that is off it.
+        """``(masks, parts, 2)``: a (row, column) on the object, or NaN for a part off it.
 
         Pass `images` if, and only if, the finder was trained with them.
         """
