@@ -2,6 +2,11 @@ from ._graph_cut import graph_cut as graph_cut
 from ._level_set import Evolution as Evolution
 from ._level_set import level_set as level_set
 from ._min_cut import min_cut as min_cut
+from ._refine import Refinement as Refinement
+from ._refine import refine as refine
+from ._refine_instances import Instance as Instance
+from ._refine_instances import Instances as Instances
+from ._refine_instances import refine_instances as refine_instances
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
 from .tracking import Step as Step

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry import windows
+from ..geometry.pose import Pose
 from ..geometry.resample import blur
 from ..geometry.windows import Window
 from ..inputs import Box, Spacing, as_mask, as_window
@@ -15,11 +16,11 @@ from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
 from .contour import Contour
 from .energies import EdgeEnergy, RegionEnergy
-from .faults import Suspicion, anchored
-from .picture import as_image, features_of
+from .faults import Suspicion, anchored, overlap
+from .picture import as_image
 from .result import Segmentation
 from .shape_term import ShapeTerm
-from .view import View
+from .view import View, widened
 
 F = np.float32
 Reason = Literal["converged", "max_steps", "callback", "vanished"]
@@ -30,7 +31,7 @@ SURROUNDINGS = 0.2  # of the start's size, on each side: the contour's room
 FINE = 1 << 22  # blocks in which the final outline is placed; a larger window is shrunk to this
 STEPS = 12  # between updates of the statistics and the shape
 AT_REST = 0.1  # blocks that the contour moves, on average, in those steps
-SEARCHES, FITS = 3, 5  # updates of the shape: robust ones first, then closer ones, up to FITS
+SEARCHES, FITS = 2, 4  # updates of the shape: robust ones first, then closer ones, up to FITS
 FINE_ROUNDS = 1
 SUSPICION = Suspicion(reach=0.06, sure=1.5, of_gaps=8.0, of_clutter=8.0)
 EVIDENCE = 3.0
@@ -39,6 +40,7 @@ TEMPER, ANCHOR = 0.4, 0.1
 PULL, PULL_IN_DOUBT, PULL_SCALE = 0.7, 0.5, 4.0
 FIRST_LOCALITY = 3.0
 FINE_PULL = 1.0
+BOX_LOCALITY = 4.0
 SHAPE_BIAS = 0.2
 EDGE_PULL = 0.3
 
@@ -122,6 +124,15 @@ def _usual_place(prior: ShapePrior, shape: tuple[int, ...], spacing: Spacing) ->
     return usual_place(shape, spacing=spacing)
 
 
+def _pose_if_usual(prior: ShapePrior, start: np.ndarray, view: View, spacing: Spacing) -> Pose | None:
+    """A start near the usual place needs no search for its pose."""
+    try:
+        usual = _usual_place(prior, start.shape, spacing)
+    except ValueError:
+        return None
+    return view.lowered(usual).pose if overlap(usual.mask, start) > 0.7 else None
+
+
 def _ellipse(box: Window, shape: tuple[int, ...]) -> np.ndarray:
     """Positive in the middle of a box."""
     offsets = (
@@ -202,6 +213,7 @@ class _Run:
     spacing: Spacing
     max_steps: int
     callback: Callback | None
+    _usual_pose: Pose | None = None
     steps: int = 0
     stopped: Reason = "converged"
 
@@ -224,13 +236,10 @@ class _Run:
     def _coarse(self, start: np.ndarray | None, earlier: Window | None = None) -> tuple[_Stage, Fit]:
         shape = self.pixels.shape[:-1]
         known = (earlier, self.box, None if start is None else windows.bounds(start))
-        window = windows.union(*filter(None, known))
-        window = windows.grown(window, SURROUNDINGS * np.array(windows.shape_of(window)) + 8)
+        window = widened(windows.union(*filter(None, known)), SURROUNDINGS)
         view = View.for_prior(self.prior, shape, window, self.spacing)
         self._fine_view = View(shape, view.window, self.spacing, max(FINE, np.prod(view.shape)))
-        channels = np.moveaxis(self.pixels, -1, 0)
-        shrunk = self._fine_view.reduced(lambda slab: channels[:, *slab]) if self._fine_view.is_reduced else channels[:, *view.window]
-        self._features = features_of(np.moveaxis(shrunk, 0, -1))
+        self._features = self._fine_view.features(self.pixels)
         stage = _Stage(view, self._fine_view.resampled(self._features, view), self.energy, self.box)
         term = ShapeTerm(self.prior, box=stage.box, spacing=view.spacing)
         if start is None:
@@ -238,6 +247,7 @@ class _Run:
         else:
             share = view.reduced(lambda slab: start[slab])
             stage.begin(share - share.max() / 2)
+            self._usual_pose = _pose_if_usual(self.prior, start, view, self.spacing)
         return stage, self._evolve(stage, term)
 
     def _start_in_box(self, stage: _Stage, term: ShapeTerm) -> np.ndarray:
@@ -245,7 +255,7 @@ class _Run:
         assert stage.box is not None
         level = _ellipse(stage.box, stage.view.shape)
         regions = RegionEnergy(stage.features, stage.view)
-        for locality in (FIRST_LOCALITY, FIRST_LOCALITY / 2) if self.weight else ():
+        for locality in (BOX_LOCALITY, BOX_LOCALITY / 2) if self.weight else ():
             votes = np.where(stage.allowed, regions.votes(level > 0, None, locality), F(-1))
             term.fit = None
             predicted = term.update(evidence=F(EVIDENCE) * votes)
@@ -275,7 +285,8 @@ class _Run:
         votes = stage.votes if stage.trust is None else stage.votes * stage.trust
         votes = votes + F(CONTOUR_SAY) * (sides - votes)
         if done < SEARCHES:
-            self._guide = stage.log_odds = term.update(evidence=F(EVIDENCE) * votes)
+            term.infer(F(EVIDENCE) * votes, term.fit or self._usual_pose)
+            self._guide = stage.log_odds = term.log_odds
         else:
             term.sharpen(anchored(votes, self._guide, TEMPER, ANCHOR))
             stage.log_odds = term.log_odds

@@ -16,7 +16,10 @@ OVERALL = 0.02  # the weight of a region's overall mean in each local one
 TAILS = 4.0  # degrees of freedom: a colour unlike both regions speaks for neither
 NOISE_FLOOR = 0.01  # of the image's range
 BOLDNESS = 1.0
-BIAS = 1.0
+RIM = 0.15
+UNSHARP = 0.5
+UNSHARP_WIDTH = 0.06
+GLOBAL = 0.3
 POLARITY = 0.7
 REGION_TENSION = 0.4
 EDGE_BLUR = 1.5  # blocks
@@ -24,44 +27,56 @@ EDGE_TENSION = 0.9
 EDGE_SCALE = 1.0  # times the mean gradient: where the tension halves
 
 
+def _log_ratio(features: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Of two Student's t densities, up to a factor: a colour unlike both means speaks for neither."""
+    to_inside, to_outside = np.square(features - means).sum(1)
+    scale = F(TAILS * (np.minimum(to_inside, to_outside).mean() + NOISE_FLOOR**2))
+    return np.log((scale + to_outside) / (scale + to_inside))
+
+
 class RegionEnergy:
-    """Chan and Vese's two regions, each with a mean that varies from place to place."""
+    """Chan and Vese's two regions, each with an overall mean and one that varies with place."""
 
     def __init__(self, features: np.ndarray, view: View) -> None:
         self._features, self._view = features, view
         self._places = View(view.shape, windows.whole(view.shape), view.block, PLACES[len(view.shape)])
-        self._with_ones = np.concatenate([np.ones((1, *view.shape), F), features])
-        self._totals = self._at_places(self._with_ones)
+        light = np.array([blur(one, UNSHARP_WIDTH * max(one.shape)) for one in self._at_places(features)])
+        self._detail = features - F(UNSHARP) * self._places.resampled(light, view)
+        self._maps = np.concatenate([np.ones((1, *view.shape), F), self._detail, features])
+        self._totals = self._at_places(self._maps)
         self.tension = np.full(view.shape, REGION_TENSION, F)
 
     def _at_places(self, maps: np.ndarray) -> np.ndarray:
         return self._view.resampled(maps, self._places)
 
-    def _local_means(self, inside: np.ndarray, trust: np.ndarray | None, locality: float) -> np.ndarray:
-        """``(2, channels, *shape)``: of the inside, as far as it is trusted, and of the outside."""
-        sums = self._at_places(self._with_ones * inside)
-        shown = sums if trust is None else self._at_places(self._with_ones * (inside * trust))
-        sums = np.stack([shown, self._totals - sums])
-        sigma = locality * LOCALITY * size_of(inside) * sums.shape[-1] / inside.shape[-1]
-        local = np.array([[blur(one, sigma) for one in side] for side in sums]).reshape(2, len(shown), -1)
-        astride = local[0, 0] * local[1, 0]
-        local += F(OVERALL) * local.mean(2, keepdims=True)
-        means = local[:, 1:] / (local[:, :1] + F(1e-12))
-        # Where the contour has strayed, the two means may swap. Keep the usual contrast there.
-        contrast = means[0] - means[1]
-        usual = contrast @ astride / (astride.sum() + F(1e-12))
-        lacking = np.outer(usual / 2, (F(POLARITY) - usual @ contrast / (usual @ usual + F(1e-12))).clip(0))
-        means += [lacking, -lacking]
-        return self._places.resampled(means.reshape(2, -1, *self._places.shape), self._view)
-
     def votes(self, inside: np.ndarray, trust: np.ndarray | None = None, locality: float = 1) -> np.ndarray:
-        """From -1 to 1: how much better the inside explains each block than the outside."""
-        to_inside, to_outside = np.square(self._features - self._local_means(inside, trust, locality)).sum(1)
-        scale = F(TAILS * (np.minimum(to_inside, to_outside).mean() + NOISE_FLOOR**2))
-        return np.tanh(F(BOLDNESS) * np.log((scale + F(BIAS) * to_outside) / (scale + to_inside)))
+        """From -1 to 1: how much better the inside, where trusted, explains a block than the outside."""
+        sums = self._at_places(self._maps * inside)
+        shown = sums if trust is None else self._at_places(self._maps * (inside * trust))
+        sums, channels = np.stack([shown, self._totals - sums]), len(self._features)
+        sigma = locality * LOCALITY * size_of(inside) * sums.shape[-1] / inside.shape[-1]
+        near = np.array([[blur(one, sigma) for one in side] for side in sums]).reshape(2, len(shown), -1)
+        astride = near[0, 0] * near[1, 0]
+        astride /= astride.sum() + F(1e-12)
+        near += F(OVERALL) * near.mean(2, keepdims=True)
+        means = near[:, 1:] / (near[:, :1] + F(1e-12))
+        usual = means @ astride
+        local = _with_polarity(means[:, :channels], usual[0, :channels] - usual[1, :channels])
+        local = self._places.resampled(local.reshape(2, -1, *self._places.shape), self._view)
+        overall = usual[:, channels:]
+        overall = overall.reshape(2, -1, *[1] * inside.ndim)
+        return np.tanh(F(BOLDNESS) * _log_ratio(self._detail, local) + F(GLOBAL) * _log_ratio(self._features, overall))
 
     def speed(self, votes: np.ndarray) -> np.ndarray:
         return votes
+
+
+def _with_polarity(means: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Where a contour has strayed, the two local means may swap: keep the usual contrast there."""
+    share = usual @ (means[0] - means[1]) / (usual @ usual + F(1e-12))
+    lacking = np.outer(usual / 2, (F(POLARITY) - share).clip(0))
+    means = means + np.stack([lacking, -lacking])
+    return means - F(RIM) * (means[0] - means[1])
 
 
 class EdgeEnergy:

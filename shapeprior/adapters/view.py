@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..geometry.pose import affine, as_floats
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_spacing
 from ..protocol import Fit, ShapePrior
+from .picture import features_of
 
 COARSE = {2: 1 << 14, 3: 1 << 17}
 """Blocks in a view that a prior is fitted to: several for each cell of a model's grid."""
@@ -25,6 +27,12 @@ def slabs(window: Window) -> Iterator[Window]:
         yield (slice(start, min(start + thickness, first.stop)), *others)
 
 
+def widened(window: Window, share: float) -> Window:
+    """With a share of its size, and a few pixels, added on each side."""
+    return windows.grown(window, share * np.array(windows.shape_of(window)) + 8)
+
+
+@lru_cache(32)
 def _resampling(wanted: int, given: int) -> np.ndarray:
     """The matrix that averages areas if it shrinks an axis, and interpolates if it stretches one."""
     ratio = given / wanted
@@ -64,10 +72,9 @@ class View:
         self._spacing = as_spacing(spacing, len(image_shape))
         size = np.array(windows.shape_of(self.window))
         pixel = np.ones(len(size)) * (self._spacing or 1.0)
-        counts, side = size, pixel.min()
-        while counts.prod() > budget:
-            side *= 1.02
-            counts = np.ceil(size * np.minimum(pixel / side, 1)).astype(int)
+        sides = np.geomspace(pixel.min(), (size * pixel).max(), 256)[:, None]
+        choices = np.ceil(size * np.minimum(pixel / sides, 1) - 1e-6).astype(int)
+        counts = choices[np.argmax(choices.prod(1) <= budget)]
         self.shape, factors = tuple(counts.tolist()), size / counts
         self.is_reduced = bool(factors.max() > 1)
         self.block = pixel * factors
@@ -95,6 +102,13 @@ class View:
         )
         return sum(pieces, np.zeros(self.shape, np.float32))
 
+    def features(self, pixels: np.ndarray) -> np.ndarray:
+        """``(channels, *shape)``, of an image as `as_image` gives it."""
+        if not self.is_reduced:
+            return features_of(pixels[self.window])
+        means = self.reduced(lambda slab: np.moveaxis(pixels[slab], -1, 0))
+        return features_of(np.moveaxis(means, 0, -1))
+
     def enlarged(self, values: np.ndarray, part: Window) -> np.ndarray:
         """A map of the blocks, or a stack of them, at the pixels of a `part` of the window."""
         part = windows.relative(part, self.window)
@@ -117,16 +131,33 @@ class View:
         corner = affine(np.eye(len(pixels)), windows.start_of(pixels))
         return windows.footprint(np.linalg.solve(self.matrix, corner), windows.shape_of(pixels))
 
+    def part_shares(self, fit: Fit) -> np.ndarray:
+        """``(parts, *shape)``: each part's share of the object, as a fit to the image predicts it."""
+        if fit.parts is None:
+            return np.zeros((0, *self.shape), np.float32)
+        return self.lowered(fit).part_shares(fit.parts.grid_log_shares, observed=False)
+
+    def lowered(self, fit: Fit) -> Fit:
+        """A fit to the image as a fit to the blocks."""
+        return _moved(fit, np.linalg.inv(self.matrix), self.shape, windows.whole(self.shape), self.spacing)
+
     def lifted(self, fit: Fit) -> Fit:
-        """A fit to the blocks as a fit to the image. It keeps the prediction, not the evidence."""
-        center = as_floats(self.matrix[:-1] @ [*fit.pose.center, 1])
-        return replace(
-            fit,
-            shape=self.image_shape,
-            pose=replace(fit.pose, center=center, spacing=self._spacing),
-            grid_matrix=self.matrix @ fit.grid_matrix,
-            window=self.window,
-            evidence=np.broadcast_to(np.float32(0), windows.shape_of(self.window)),
-            observed=None,
-            parts=fit.parts and replace(fit.parts, observed=None),
-        )
+        """A fit to the blocks as a fit to the image."""
+        return _moved(fit, self.matrix, self.image_shape, self.window, self._spacing)
+
+
+def _moved(
+    fit: Fit, matrix: np.ndarray, shape: tuple[int, ...], window: Window, spacing: tuple[float, ...] | None
+) -> Fit:
+    """The fit's prediction on another lattice, without the evidence."""
+    center = as_floats(matrix[:-1] @ [*fit.pose.center, 1])
+    return replace(
+        fit,
+        shape=shape,
+        pose=replace(fit.pose, center=center, spacing=spacing),
+        grid_matrix=matrix @ fit.grid_matrix,
+        window=window,
+        evidence=np.broadcast_to(np.float32(0), windows.shape_of(window)),
+        observed=None,
+        parts=fit.parts and replace(fit.parts, observed=None),
+    )
