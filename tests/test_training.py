@@ -70,7 +70,7 @@ def test_unknown_pixels_are_not_learned_as_background(animals):
     ]
     masks = [mask & seen for mask, seen in zip(animals, known, strict=False)]
     told, untold = (sp.train(masks, model=QUICK, known=k) for k in (known, None))
-    assert completion(told, animals[30:]) > completion(untold, animals[30:]) + 0.01
+    assert told.log_prob(animals[30:]).mean() > untold.log_prob(animals[30:]).mean() + 20
 
 
 def test_wrong_masks_are_named_and_do_no_harm(animals):

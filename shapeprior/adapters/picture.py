@@ -38,7 +38,7 @@ def as_image(image: ArrayLike, ndim: int) -> np.ndarray:
 
 
 def features_of(pixels: np.ndarray) -> np.ndarray:
-    """``(channels, *shape)``: lightness, and for colour two opponent axes. Any range gives the same."""
+    """``(channels, *shape)``: lightness, and two opponent colours. The range does not matter."""
     sample = pixels[(slice(None, None, max(min(pixels.shape[:-1]) // 48, 1)),) * (pixels.ndim - 1)]
     low, high = np.quantile(sample.astype(float), [0.002, 0.998])
     if low == high:
@@ -71,7 +71,7 @@ class Picture:
         return means
 
     def read(self, values: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:
-        """A smooth map at this picture's blocks. `matrix` takes its indices to pixels, if they differ."""
+        """A smooth map at this picture's blocks. `matrix` takes its indices to pixels."""
         to_values = self.matrix if matrix is None else np.linalg.solve(matrix, self.matrix)
         return warp(values.astype(np.float32, copy=False), to_values, self.shape, None)
 

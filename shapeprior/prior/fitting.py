@@ -83,13 +83,11 @@ class Fitter:
 
     def follow(self, scene: Pyramid, pose: Pose, box: Window | None) -> Match:
         """Search near a pose."""
-        matcher = Matcher(self.gallery, self.frame, self.space or NO_POSE, scene, box, [pose])
-        if self.space is not None:
-            matcher.explore(rounds=1, width=1)
-        return matcher.best()
+        poses = [pose, *(self.space.neighbours(pose, self.frame) if self.space else ())]
+        return Matcher(self.gallery, self.frame, self.space or NO_POSE, scene, box, poses).best()
 
     def place(self, scene: Pyramid, pose: Pose, steps: int) -> Pose:
-        """Align the mean shape, as training did, so that the model sees the shape as it learned it."""
+        """Align the mean shape, as training did, so that the model sees what it learned."""
         for _ in range(steps):
             if self.space is None:
                 break

@@ -56,7 +56,7 @@ class Matcher:
         )
 
     def explore(self, rounds: int, width: int) -> None:
-        """A beam search: each round adds the neighbours of the `width` best poses not yet opened."""
+        """A beam search: each round adds the neighbours of the `width` best new poses."""
         opened: list[int] = []
         for _ in range(rounds):
             order = np.argsort(-self._scores.max(1), kind="stable").tolist()

@@ -364,7 +364,7 @@ class Prior:
     def _find(
         self, seen: Observation, box: Box | None, init: Start
     ) -> tuple[Pyramid, Match] | None:
-        """The best match near `init`, else in the box, else anywhere; None if there is no object."""
+        """The best match near `init`, else in the box, else anywhere; None without an object."""
         region = None if box is None else as_window(box, seen.shape)
         if seen.extent is None:
             return None

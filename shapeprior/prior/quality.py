@@ -16,6 +16,8 @@ from .fitting import Fitter
 
 OUTLINE_WIDTH = 0.6  # cells
 AGREEMENT = 0.56  # real shapes reach about 0.8, damaged ones 0.7, and other objects 0.5
+LEAST_FILLED = 0.42  # of the predicted shape, where it is in view
+LATENT_EMPHASIS = 3.0
 MOSTLY = 0.75
 PLACING_STEPS = 10
 STRAY_CELL_NATS = 2.0  # for each cell's worth of the mask that lies beyond the grid
@@ -30,7 +32,9 @@ def judged(fit: Fit, shapes: int) -> Fit:
     to_window = np.linalg.solve(block_matrix(fit.window), fit.grid_matrix)
     log_odds = fit.grid_log_odds
     observed = fit.evidence if fit.observed is None else fit.observed
-    seen = warp(observed.astype(np.float32, copy=False), to_window, log_odds.shape)
+    enclosed = all((observed.take([0, -1], axis) < 0).all() for axis in range(observed.ndim))
+    beyond = -1.0 if enclosed else 0.0  # no shape crosses a border that is all background
+    seen = warp(observed.astype(np.float32, copy=False), to_window, log_odds.shape, beyond)
     result = log_odds + warp(fit.evidence, to_window, log_odds.shape) > 0
     p = sigmoid(log_odds)
     support = float(p[seen > 0].sum() / (p.sum() + 1e-9))
@@ -42,7 +46,8 @@ def judged(fit: Fit, shapes: int) -> Fit:
     borne_out = np.vdot(returned, real) / length
     expected = np.vdot(returned, predicted) / np.sqrt(length * np.vdot(predicted, predicted) + 1e-9)
     needed = AGREEMENT * shapes / (shapes + 0.5)  # few masks predict new ones less well
-    good = borne_out * expected > needed and (seen < 0).any()
+    filled = support * p.sum() > LEAST_FILLED * p[seen != 0].sum()
+    good = borne_out * expected > needed and filled and (seen < 0).any()
     return replace(fit, status="ok" if good else "poor_fit", support=support)
 
 
@@ -69,12 +74,22 @@ def whole_shape(fitter: Fitter, scene: Pyramid, pose: Pose) -> tuple[np.ndarray,
 
 
 def plausibility(fitter: Fitter, scenes: list[Pyramid], poses: list[Pose]) -> np.ndarray:
-    """The log-probabilities of masks that lie near the given poses."""
+    """Scores of masks that lie near the given poses.
+
+    A log-probability is what the outline costs given the latent state, plus what that state costs.
+    The first part favours short outlines, such as one lung's for two, so the second counts more.
+    """
     placed = (
         fitter.place(scene, pose, PLACING_STEPS) for scene, pose in zip(scenes, poses, strict=True)
     )
     counts, penalties = zip(*map(partial(whole_shape, fitter), scenes, placed), strict=True)
-    return fitter.model.relative_log_prob(np.array(counts)) - penalties
+    nats = fitter.model.relative_log_prob(np.array(counts))
+    predictions = (fitter.model.infer(one, steps=8).log_odds for one in counts)
+    outlines = [
+        -np.vdot(one[:2], np.logaddexp(0, [log_odds, -log_odds]))
+        for one, log_odds in zip(counts, predictions, strict=True)
+    ]
+    return nats + LATENT_EMPHASIS * (nats - outlines) - penalties
 
 
 def share_below(score: float, sorted_scores: tuple[float, ...]) -> float:

@@ -22,7 +22,7 @@ MAX_PLACES = 1 << 16  # on a lattice: bounds the cost of a speck in a vast field
 
 
 def box_misfit(gaps: np.ndarray) -> np.ndarray:
-    """What to divide a score by, given the gaps (axis 1) between a shape and the sides of its box."""
+    """What to divide a score by, given the gaps (axis 1) between a shape and its box's sides."""
     unusual = gaps - np.float32(USUAL_GAP)
     return 1 + np.float32(BOX_STRICTNESS) * np.einsum("psn,psn->pn", unusual, unusual)
 

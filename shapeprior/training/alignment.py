@@ -45,8 +45,8 @@ class Alignment:
         counts = np.array(
             [_seen(shape, pose, frame) for shape, pose in zip(shapes, poses, strict=True)]
         )
-        oddness = Oddness(counts)
-        return cls(frame, poses, space, usual, oddness, oddness.suspects(counts))
+        oddness = Oddness(counts, shapes)
+        return cls(frame, poses, space, usual, oddness, oddness.suspects(counts, shapes))
 
 
 def _seen(shape: Shape, pose: Pose, frame: Frame) -> np.ndarray:

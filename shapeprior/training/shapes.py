@@ -29,6 +29,8 @@ class Shape:
     centroid: tuple[float, ...]
     spread: np.ndarray
     """The covariance of the object's pixels."""
+    on_border: float
+    """The share of the image's border that is object: nearly all, in an inverted mask."""
 
     @property
     def radius(self) -> float:
@@ -51,7 +53,8 @@ def measure(seen: Observation, name: str) -> Shape:
     centroid = np.average(points, 1, weights[cells])
     offsets = (points - centroid[:, None]) * pixel[:, None]
     spread = (offsets * weights[cells]) @ offsets.T / weights.sum() + np.diag(pixel**2 / 12)
-    return Shape(scene, seen.shape, seen.spacing, as_floats(centroid), spread)
+    border = np.mean([(seen.values.take([0, -1], axis) > 0).mean() for axis in range(ndim)])
+    return Shape(scene, seen.shape, seen.spacing, as_floats(centroid), spread, float(border))
 
 
 def _for_each(values: Any, count: int, name: str) -> Sequence[Any]:

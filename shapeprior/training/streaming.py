@@ -37,8 +37,9 @@ class Stream:
         turns = space.orientations(ndim, ANGLE_STEP) if space else []
         parts = np.array_split(self._order, -(-len(self._order) // MINIBATCH[ndim]))
         for done, indices in enumerate(parts, 1):
-            counts = np.array([self._counts(fitter, self._given.shape(i), turns) for i in indices])
-            for row, distance in self._oddness.suspects(counts).items():
+            shapes = [self._given.shape(index) for index in indices]
+            counts = np.array([self._counts(fitter, shape, turns) for shape in shapes])
+            for row, distance in self._oddness.suspects(counts, shapes).items():
                 counts[row] *= WEIGHT
                 self.suspects[int(indices[row])] = distance
             yield counts

@@ -155,7 +155,7 @@ class Mixture(Model):
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        weights = tuple(arrays["log_weights"].tolist())
+        weights = tuple(map(float, arrays["log_weights"].tolist()))
         own = {"factors": settings["factors"], "rounds": settings["rounds"]}
         members = tuple(
             ShapeOdds.from_arrays(own, {"basis": arrays[f"basis{i}"]}) for i in range(len(weights))
