@@ -14,6 +14,9 @@ Box = Sequence[float] | tuple[slice, ...]
 
 Spacing = Sequence[float] | float | None
 
+MAX_PIXELS = 1 << 27
+"""Of an image: ten times a phone's photo."""
+
 
 def as_numbers(values: ArrayLike, name: str, ndim: int | None = None) -> np.ndarray:
     """A real array with pixels, of rank `ndim`, without NaN."""
@@ -122,10 +125,26 @@ def as_classes(
     if not labels or array.dtype == bool or (array.dtype.kind == "f" and array.max() <= 1):
         return as_probability(array, name, ndim), None
     parts = np.array([as_numbers(array, name, ndim) == label for label in labels])
-    inside = parts.any(0)
+    inside = np.asarray(parts.any(0))
     if (unseen := array[~inside & (array != 0)]).size:
         raise ValueError(
             f"{name} has the label {unseen[0]}, but this prior knows only {list(labels)}; "
             "pass a bool mask to mean any part"
         )
     return inside, parts if len(labels) > 1 else None
+
+
+def as_image(image: ArrayLike, ndim: int) -> np.ndarray:
+    """An image with a last axis of one (grey) or three (colour) channels; alpha is dropped."""
+    array = as_numbers(image, "image")
+    array = array[..., None] if array.ndim == ndim else array
+    if array.ndim != ndim + 1 or array.shape[-1] > 4:
+        raise ValueError(
+            f"image must be grey with {ndim} axes, or colour with a last axis of 3 or 4 channels, "
+            f"but its shape is {np.shape(image)}"
+        )
+    if array[..., 0].size > MAX_PIXELS:
+        raise ValueError(f"image has more than {MAX_PIXELS:,} pixels; crop it around the object")
+    if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
+        raise ValueError("image contains infinite values; replace them")
+    return array[..., : 3 if array.shape[-1] >= 3 else 1]

@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry import windows
-from ..inputs import Box, Spacing, as_numbers, as_window, require_shape
+from ..inputs import Box, Spacing, as_image, as_numbers, as_window, require_shape
 from ..protocol import ShapePrior
 from .cutter import Cutter
-from .picture import as_image
 from .result import Segmentation
 from .shape_term import ShapeTerm
 

@@ -3,38 +3,17 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..geometry import windows
 from ..geometry.resample import block_matrix, block_means, blur, warp
 from ..geometry.windows import Window
-from ..inputs import as_numbers
 from ..kernels.neighbours import half_neighbourhood, pairs
-
-MAX_PIXELS = 1 << 27
-"""Of an image: ten times a phone's photo."""
 
 LEAST_AFFINITY = 0.07  # even the strongest edge costs something, which keeps outlines short
 
 # Rows: lightness, red against blue, green against purple. Shading changes lightness most, so that
 # counts for less. Swapping red and blue only mirrors an axis, so BGR serves as well as RGB.
 OPPONENT = np.array([[0.1, 0.135, 0.1], [0.35, 0, -0.35], [-0.3, 0.6, -0.3]], np.float32)
-
-
-def as_image(image: ArrayLike, ndim: int) -> np.ndarray:
-    """An image with a last axis of one (grey) or three (colour) channels; alpha is dropped."""
-    array = as_numbers(image, "image")
-    array = array[..., None] if array.ndim == ndim else array
-    if array.ndim != ndim + 1 or array.shape[-1] > 4:
-        raise ValueError(
-            f"image must be grey with {ndim} axes, or colour with a last axis of 3 or 4 channels, "
-            f"but its shape is {np.shape(image)}"
-        )
-    if array[..., 0].size > MAX_PIXELS:
-        raise ValueError(f"image has more than {MAX_PIXELS:,} pixels; crop it around the object")
-    if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
-        raise ValueError("image contains infinite values; replace them")
-    return array[..., : 3 if array.shape[-1] >= 3 else 1]
 
 
 def features_of(pixels: np.ndarray) -> np.ndarray:

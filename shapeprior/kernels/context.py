@@ -26,8 +26,8 @@ def draw_in_order(
 ) -> np.ndarray:
     """Sample cell after cell. `perturbed` is the log-odds without context, plus logistic noise."""
     shapes = np.zeros(perturbed.shape, np.bool_)
-    for n in range(shapes.shape[0]):
-        for d in range(shapes.shape[1]):
+    for n in range(perturbed.shape[0]):
+        for d in range(perturbed.shape[1]):
             code = 0
             for bit in range(neighbours.shape[1]):
                 if neighbours[d, bit] >= 0 and shapes[n, neighbours[d, bit]]:

@@ -9,9 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry import windows
-from ..geometry.pose import Pose, as_floats
-from ..geometry.resample import Pyramid
-from ..geometry.windows import Window
 from ..inputs import (
     Box,
     Spacing,
@@ -19,25 +16,21 @@ from ..inputs import (
     as_mask,
     as_numbers,
     as_spacing,
-    as_window,
 )
-from ..models.base import Model, Posterior
-from ..protocol import MAX_LOG_ODDS, Fit, Parts
+from ..models.base import Model
+from ..protocol import Fit
 from . import storage
 from .calibration import learn_trust
 from .completion import completed
+from .fits import CERTAIN, Fits
 from .fitting import Estimate, Fitter
-from .matching import Match
+from .locating import Start, find, on_grid, place, warm_start
 from .observation import Observation
-from .quality import PLACING_STEPS, Deviation, judged, plausibility, share_below, whole_shape
+from .quality import Deviation, plausibility, share_below
 from .record import FEWEST_TO_CALIBRATE, Record
 from .robust import robust_estimate
 from .sampling import draw_in_image, draw_masks, draw_parts
 from .seeds import estimate_from_seeds
-
-CERTAIN = np.float32(4 * MAX_LOG_ODDS)  # evidence that no prediction outweighs
-
-Start = Fit | Pose | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,13 +105,13 @@ class Prior:
         """
         ratios = as_numbers(evidence, "evidence", self.ndim)
         seen = Observation(ratios, self.check_geometry(ratios.shape, spacing), are_log_ratios=True)
-        if (found := self._find(seen, box, init)) is None:
-            return self._empty(seen)
+        if (found := find(self.fitter, seen, box, init)) is None:
+            return self._fits.empty(seen)
         scene, match = found
-        estimate = self.fitter.anchored(scene, match, self._warm(init))
-        window = self._window(seen, estimate)
+        estimate = self.fitter.anchored(scene, match, warm_start(self.fitter, init))
+        window = self._fits.window(seen, estimate)
         believed = ratios[window].astype(np.float32).clip(-CERTAIN, CERTAIN)
-        return self._fit(seen, estimate, window, believed)
+        return self._fits.judged(seen, estimate, window, believed)
 
     def robust_fit(
         self,
@@ -136,31 +129,31 @@ class Prior:
         distrusted. `method` is "cut", or one that the model offers (ShapeOdds: "bianco-yohai").
         """
         seen = self._observe(observed, known, spacing)
-        if (found := self._find(seen, box, init)) is None:
-            return self._empty(seen)
+        if (found := find(self.fitter, seen, box, init)) is None:
+            return self._fits.empty(seen)
         scene, match = found
-        estimate = self.fitter.start(match, self._warm(init))
+        estimate = self.fitter.start(match, warm_start(self.fitter, init))
         if method == "cut":
             estimate, inner, believed = robust_estimate(self.fitter, seen, estimate)
         else:
             counts = self.fitter.counts(scene, estimate.pose)
             estimate = Estimate(estimate.pose, self.model.infer_robustly(counts, method))
-            inner = self._window(seen, estimate)
+            inner = self._fits.window(seen, estimate)
             believed = np.zeros(windows.shape_of(inner), np.float32)
-        window = windows.union(self._window(seen, estimate), inner)
+        window = windows.union(self._fits.window(seen, estimate), inner)
         believed = windows.pasted(
             believed, windows.relative(inner, window), windows.shape_of(window), 0
         )
-        return self._fit(seen, estimate, window, believed)
+        return self._fits.judged(seen, estimate, window, believed)
 
     def project(self, observed: ArrayLike, *, init: Start = None, spacing: Spacing = None) -> Fit:
         """The plain posterior: every pixel is believed, and `log_odds` is the reconstruction."""
         seen = self._observe(observed, None, spacing)
-        if (placed := self._place(seen, init)) is None:
-            return self._empty(seen)
+        if (placed := place(self.fitter, seen, init)) is None:
+            return self._fits.empty(seen)
         scene, pose = placed
-        posterior = self.model.infer(self.fitter.counts(scene, pose), self._warm(init))
-        return self._believing(seen, Estimate(pose, posterior))
+        posterior = self.model.infer(self.fitter.counts(scene, pose), warm_start(self.fitter, init))
+        return self._fits.believing(seen, Estimate(pose, posterior))
 
     def complete(
         self,
@@ -176,11 +169,11 @@ class Prior:
         """
         known = ~as_mask(missing, "missing", np.shape(observed)[-self.ndim :])
         seen = self._observe(observed, known, spacing)
-        if (found := self._find(seen, None, init)) is None:
-            return self._empty(seen)
+        if (found := find(self.fitter, seen, None, init)) is None:
+            return self._fits.empty(seen)
         scene, match = found
-        estimate = self.fitter.start(match, self._warm(init))
-        return self._believing(seen, completed(self.fitter, scene, match, estimate))
+        estimate = self.fitter.start(match, warm_start(self.fitter, init))
+        return self._fits.believing(seen, completed(self.fitter, scene, match, estimate))
 
     def log_prob(
         self, mask: ArrayLike, *, given: ArrayLike | None = None, spacing: Spacing = None
@@ -204,7 +197,7 @@ class Prior:
             counts = rows.astype(np.float32)
             conditions, penalties = counts if known is None else counts * known, np.zeros(1)
         else:
-            pairs = [self._on_grid(one, known, pixel) for one in rows]
+            pairs = [on_grid(self.fitter, one, known, pixel) for one in rows]
             counts, conditions, penalties = (np.array(part) for part in zip(*pairs, strict=True))
         if known is None:
             nats = self.model.log_prob(counts) - penalties
@@ -232,9 +225,9 @@ class Prior:
         if not isinstance(n, int | np.integer) or n < 1:
             raise ValueError(f"n must be a whole number, at least 1, not {n!r}")
         generator = np.random.default_rng(0 if rng is None else rng)
-        if given is not None and given.status != "empty" and self._warm(given) is None:
+        if given is not None and given.status != "empty" and warm_start(self.fitter, given) is None:
             raise ValueError("given must be a fit that this prior made")
-        drawn = self.model.sample(n, generator, self._warm(given))
+        drawn = self.model.sample(n, generator, warm_start(self.fitter, given))
         log_odds, shares = (
             (drawn[:, 0], drawn[:, 1:]) if drawn.ndim > 1 + self.ndim else (drawn, None)
         )
@@ -262,7 +255,7 @@ class Prior:
                 "Use log_prob to rank masks"
             )
         seen = self._observe(mask, None, spacing).hardened()
-        if seen.values.min() > 0 or (placed := self._place(seen, None)) is None:
+        if seen.values.min() > 0 or (placed := place(self.fitter, seen, None)) is None:
             return 0.0
         return share_below(float(plausibility(self.fitter, [placed[0]], [placed[1]])[0]), held_out)
 
@@ -284,7 +277,7 @@ class Prior:
         estimate = estimate_from_seeds(
             self.fitter, seeds, shape, self.check_geometry(shape, spacing)
         )
-        return self._unobserved(estimate, shape)
+        return self._fits.unobserved(estimate, shape)
 
     def calibrate(self, probabilities: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> "Prior":
         """A copy that knows how far a segmenter can be trusted, from a few of its outputs.
@@ -301,7 +294,7 @@ class Prior:
                 "this prior's masks had no common place; give a box or a mask to start"
             )
         pose = self.record.usual.pose(shape, self.check_geometry(shape, spacing))
-        return self._unobserved(Estimate(pose, self.fitter.unobserved), shape)
+        return self._fits.unobserved(Estimate(pose, self.fitter.unobserved), shape)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. It holds coarse copies of the training masks."""
@@ -332,130 +325,9 @@ class Prior:
         known = None if known is None else as_mask(known, "known", mask.shape)
         return Observation.of_mask(mask, parts, known, self.check_geometry(mask.shape, spacing))
 
-    def _centered(self, seen: Observation) -> Pose:
-        return Pose(as_floats((np.array(seen.shape) - 1) / 2), spacing=seen.spacing)
-
-    def _warm(self, init: Start) -> Posterior | None:
-        """The posterior to resume from, if `init` is a fit of this prior."""
-        state = getattr(init, "state", None)
-        mean = self.fitter.unobserved
-        ours = isinstance(state, Posterior) and state.log_odds.shape == mean.log_odds.shape
-        return state if ours and state and state.latent.shape == mean.latent.shape else None
-
-    def _near(self, seen: Observation, init: Start) -> tuple[Pyramid, Pose] | None:
-        """The scene around the starting pose; None if there is none, or no object near it."""
-        if not isinstance(init, Start):
-            raise ValueError(f"init must be a Fit or a Pose, not {type(init).__name__}")
-        if self.fitter.space is None:
-            return seen.around(windows.whole(seen.shape), 0), self._centered(seen)
-        if init is None or getattr(init, "status", None) == "empty":
-            return None
-        pose = init.pose if isinstance(init, Fit) else init
-        if len(pose.center) != self.ndim or not (
-            0 < pose.scale < np.inf and np.isfinite(pose.matrix).all()
-        ):
-            raise ValueError(f"init must be a finite {self.ndim}-D pose of positive scale: {pose}")
-        pose = replace(pose, spacing=seen.spacing)
-        footprint = windows.footprint(self.fitter.matrix(pose), self.grid)
-        if not (seen.values[windows.clipped(footprint, seen.shape)] > 0).any():
-            return None
-        return seen.around(footprint, 0.15), pose
-
-    def _find(
-        self, seen: Observation, box: Box | None, init: Start
-    ) -> tuple[Pyramid, Match] | None:
-        """The best match near `init`, else in the box, else anywhere; None without an object."""
-        region = None if box is None else as_window(box, seen.shape)
-        if seen.extent is None:
-            return None
-        if region and not (seen.values[windows.clipped(region, seen.shape)] > 0).any():
-            return None
-        if near := self._near(seen, init):
-            return near[0], self.fitter.follow(*near, region if self.fitter.space else None)
-        scene = seen.around(region or seen.extent)
-        return scene, self.fitter.find(scene, seen.spacing, region)
-
-    def _place(self, seen: Observation, init: Start) -> tuple[Pyramid, Pose] | None:
-        """The pose of a mask that is believed, as training would have aligned it."""
-        if seen.extent is None:
-            return None
-        if (near := self._near(seen, init)) is None:
-            scene = seen.around(seen.extent)
-            near = scene, self.fitter.find(scene, seen.spacing, None).pose
-        return near[0], self.fitter.place(*near, steps=PLACING_STEPS)
-
-    def _on_grid(
-        self, rows: np.ndarray, given: np.ndarray | None, spacing: tuple[float, ...] | None
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        """A mask's counts on the grid, those of its `given` part, and its penalty for straying."""
-        placed = self._place(Observation.of_mask(rows[1], rows[2:], None, spacing), None)
-        if placed is None:
-            counts = np.zeros((len(rows), *self.grid), np.float32)
-            counts[0] = 1
-            return counts, 0 * counts, 0
-        scene, pose = placed
-        counts, penalty = whole_shape(self.fitter, scene, pose)
-        if given is None:
-            return counts, counts, penalty
-        known = Pyramid(given[None], np.eye(self.ndim + 1))
-        return counts, counts * (self.fitter.counts(known, pose) > 0.5), penalty
-
-    def _window(self, seen: Observation, estimate: Estimate) -> Window:
-        footprint = windows.footprint(self.fitter.matrix(estimate.pose), self.grid)
-        return windows.clipped(windows.union(footprint, seen.extent or footprint), seen.shape)
-
-    def _empty(self, seen: Observation) -> Fit:
-        nowhere = replace(
-            self.fitter.unobserved, log_odds=np.full(self.grid, -MAX_LOG_ODDS, np.float32)
-        )
-        window = seen.extent or windows.whole((0,) * self.ndim)
-        nothing = np.zeros(windows.shape_of(window), np.float32)
-        fit = self._unjudged(Estimate(self._centered(seen), nowhere), seen.shape, window, nothing)
-        return replace(fit, observed=seen.votes(window), status="empty", state=None)
-
-    def _unobserved(self, estimate: Estimate, shape: tuple[int, ...]) -> Fit:
-        footprint = windows.footprint(self.fitter.matrix(estimate.pose), self.grid)
-        window = windows.clipped(footprint, shape)
-        return self._unjudged(
-            estimate, shape, window, np.zeros(windows.shape_of(window), np.float32)
-        )
-
-    def _believing(self, seen: Observation, estimate: Estimate) -> Fit:
-        window = self._window(seen, estimate)
-        votes = seen.votes(window).astype(np.float32)
-        with np.errstate(divide="ignore"):
-            return self._fit(
-                seen, estimate, window, (2 * np.arctanh(votes)).clip(-CERTAIN, CERTAIN)
-            )
-
-    def _fit(
-        self, seen: Observation, estimate: Estimate, window: Window, evidence: np.ndarray
-    ) -> Fit:
-        fit = self._unjudged(estimate, seen.shape, window, evidence)
-        parts = fit.parts
-        if parts and seen.parts is not None:
-            parts = replace(parts, observed=seen.parts[:, *window])
-        observed = None if seen.are_log_ratios else seen.votes(window)
-        return judged(replace(fit, observed=observed, parts=parts), self.record.shapes)
-
-    def _unjudged(
-        self, estimate: Estimate, shape: tuple[int, ...], window: Window, evidence: np.ndarray
-    ) -> Fit:
-        posterior = estimate.posterior
-        return Fit(
-            shape=shape,
-            pose=estimate.pose,
-            grid_log_odds=posterior.log_odds,
-            grid_matrix=self.fitter.matrix(estimate.pose),
-            window=window,
-            evidence=evidence,
-            support=0.0,
-            latent=posterior.latent,
-            converged=posterior.converged,
-            state=posterior,
-            component=posterior.component,
-            parts=None if posterior.parts is None else Parts(self.labels, posterior.parts),
-        )
+    @property
+    def _fits(self) -> Fits:
+        return Fits(self.fitter, self.labels, self.record.shapes)
 
 
 def load(path: str | PathLike[str]) -> Prior:

@@ -39,7 +39,7 @@ def judged(fit: Fit, shapes: int) -> Fit:
     p = sigmoid(log_odds)
     support = float(p[seen > 0].sum() / (p.sum() + 1e-9))
     returned, predicted, real = (
-        np.array(np.gradient(blur(np.float32(shape), OUTLINE_WIDTH)))
+        np.array(np.gradient(blur(shape.astype(np.float32), OUTLINE_WIDTH)))
         for shape in (result, log_odds > 0, np.where(seen == 0, result, seen > 0))
     )
     length = np.vdot(returned, returned) + 1e-9

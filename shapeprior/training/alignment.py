@@ -103,18 +103,17 @@ def align(
         for _ in range(ROUNDS):
             poses = _recentred(_congealed(shapes, poses, frame, space), shapes)
     suspects = Alignment.of(shapes, frame, poses, space, None).suspects
-    good_shapes, good_poses = (
-        [x for i, x in enumerate(xs) if i not in suspects] for xs in (shapes, poses)
-    )
+    good = [index for index in range(len(shapes)) if index not in suspects]
+    good_shapes, good_poses = [shapes[i] for i in good], [poses[i] for i in good]
     if max_angle is None:
         widest = np.quantile([np.linalg.norm(pose.degrees) for pose in good_poses], 0.98)
         space = replace(space, max_angle=180.0 if widest > 120 else float(widest) + ANGLE_MARGIN)
-    share = np.mean([pose.mirrored for pose in good_poses])
+    share = sum(pose.mirrored for pose in good_poses) / len(good)
     registered = share < 0.1 and is_registered(good_shapes)
     if mirrors is None and either_way and registered:
         return align(shapes, max_angle, False, free_scale, grid)
     share = 0.5 if mirrors else max(share, UNSEEN_MIRROR_SHARE) * either_way
-    space = replace(space, mirror_share=float(share))
+    space = replace(space, mirror_share=share)
     usual = UsualPlace.of(good_poses, good_shapes[0].image_shape) if registered else None
     return Alignment.of(shapes, choose_frame(good_shapes, good_poses, grid), poses, space, usual)
 

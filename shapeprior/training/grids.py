@@ -21,9 +21,9 @@ def _measure(shape: Shape, pose: Pose) -> np.ndarray:
     inside = scene.counts[1]
     to_shape = np.linalg.solve(pose.matrix, scene.matrix)
     slopes = np.array(np.gradient(np.pad(inside, 2)))
-    edge = np.nonzero(slopes.any(0))
-    points = to_shape[:-1, :-1] @ (np.array(edge) - 2) + to_shape[:-1, -1:]
-    crossings = np.abs(np.linalg.solve(to_shape[:-1, :-1].T, slopes[:, *edge])).sum(1)
+    moving = slopes.any(0)
+    points = to_shape[:-1, :-1] @ (np.argwhere(moving).T - 2) + to_shape[:-1, -1:]
+    crossings = np.abs(np.linalg.solve(to_shape[:-1, :-1].T, slopes[:, moving])).sum(1)
     pixel = np.linalg.norm(to_shape[:-1, :-1], axis=0).min()
     return np.array([points.min(1), points.max(1), 2 * inside.sum() / crossings, [pixel] * ndim])
 

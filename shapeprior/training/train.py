@@ -145,7 +145,7 @@ def train(
 
 
 def _as_seeds(seeds: Any, shapes: list[Shape]) -> np.ndarray:
-    if not np.iterable(seeds) or len(seeds) != len(shapes) or np.ndim(seeds[0]) != 2:
+    if not hasattr(seeds, "__len__") or len(seeds) != len(shapes) or np.ndim(seeds[0]) != 2:
         raise ValueError(
             f"seeds must have shape ({len(shapes)} masks, parts, 2), NaN where missing"
         )

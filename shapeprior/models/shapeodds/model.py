@@ -79,7 +79,8 @@ class ShapeOdds(Model):
             start, rounds = self._basis.rows, -(-self.rounds // 3)
         else:
             affordable = np.clip(np.sqrt(ROUND_BUDGET / ones.size), *FACTOR_RANGE)
-            start, rounds = self.factors or int(affordable), self.rounds
+            supported = 24 + 3 * examples.originals  # deformed copies add only so much
+            start, rounds = self.factors or int(min(affordable, supported)), self.rounds
         basis = self._trainer(grid).in_rounds(ones, total, start, rounds, progress)
         return replace(self, _basis=Basis(basis), _grid=grid)
 

@@ -1,0 +1,94 @@
+"""From what a caller knows (nothing, a box, a pose or an earlier fit) to a scene and a pose."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..geometry import windows
+from ..geometry.pose import Pose, as_floats
+from ..geometry.resample import Pyramid
+from ..inputs import Box, as_window
+from ..models.base import Posterior
+from ..protocol import Fit
+from .fitting import Fitter
+from .matching import Match
+from .observation import Observation
+from .quality import PLACING_STEPS, whole_shape
+
+Start = Fit | Pose | None
+
+
+def centered(seen: Observation) -> Pose:
+    return Pose(as_floats((np.array(seen.shape) - 1) / 2), spacing=seen.spacing)
+
+
+def warm_start(fitter: Fitter, init: Start) -> Posterior | None:
+    """The posterior to resume from, if `init` is a fit of this prior."""
+    state = getattr(init, "state", None)
+    mean = fitter.unobserved
+    ours = isinstance(state, Posterior) and state.log_odds.shape == mean.log_odds.shape
+    return state if ours and state and state.latent.shape == mean.latent.shape else None
+
+
+def _near(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose] | None:
+    """The scene around the starting pose; None if there is none, or no object near it."""
+    if not isinstance(init, Start):
+        raise ValueError(f"init must be a Fit or a Pose, not {type(init).__name__}")
+    if fitter.space is None:
+        return seen.around(windows.whole(seen.shape), 0), centered(seen)
+    if init is None or getattr(init, "status", None) == "empty":
+        return None
+    pose = init.pose if isinstance(init, Fit) else init
+    if len(pose.center) != len(fitter.frame.grid) or not (
+        0 < pose.scale < np.inf and np.isfinite(pose.matrix).all()
+    ):
+        raise ValueError(
+            f"init must be a finite {len(fitter.frame.grid)}-D pose of positive scale: {pose}"
+        )
+    pose = replace(pose, spacing=seen.spacing)
+    footprint = windows.footprint(fitter.matrix(pose), fitter.frame.grid)
+    if not (seen.values[windows.clipped(footprint, seen.shape)] > 0).any():
+        return None
+    return seen.around(footprint, 0.15), pose
+
+
+def find(
+    fitter: Fitter, seen: Observation, box: Box | None, init: Start
+) -> tuple[Pyramid, Match] | None:
+    """The best match near `init`, else in the box, else anywhere; None without an object."""
+    region = None if box is None else as_window(box, seen.shape)
+    if seen.extent is None:
+        return None
+    if region and not (seen.values[windows.clipped(region, seen.shape)] > 0).any():
+        return None
+    if near := _near(fitter, seen, init):
+        return near[0], fitter.follow(*near, region if fitter.space else None)
+    scene = seen.around(region or seen.extent)
+    return scene, fitter.find(scene, seen.spacing, region)
+
+
+def place(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose] | None:
+    """The pose of a mask that is believed, as training would have aligned it."""
+    if seen.extent is None:
+        return None
+    if (near := _near(fitter, seen, init)) is None:
+        scene = seen.around(seen.extent)
+        near = scene, fitter.find(scene, seen.spacing, None).pose
+    return near[0], fitter.place(*near, steps=PLACING_STEPS)
+
+
+def on_grid(
+    fitter: Fitter, rows: np.ndarray, given: np.ndarray | None, spacing: tuple[float, ...] | None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """A mask's counts on the grid, those of its `given` part, and its penalty for straying."""
+    placed = place(fitter, Observation.of_mask(rows[1], rows[2:], None, spacing), None)
+    if placed is None:
+        counts = np.zeros((len(rows), *fitter.frame.grid), np.float32)
+        counts[0] = 1
+        return counts, 0 * counts, 0
+    scene, pose = placed
+    counts, penalty = whole_shape(fitter, scene, pose)
+    if given is None:
+        return counts, counts, penalty
+    known = Pyramid(given[None], np.eye(len(fitter.frame.grid) + 1))
+    return counts, counts * (fitter.counts(known, pose) > 0.5), penalty
