@@ -24,6 +24,11 @@ def ellipsoids(n, shape, rng=0):
     return np.array([np.square(offsets / r).sum(-1) < 1 for r in radii])
 
 
+@pytest.fixture(scope="module")
+def clip():
+    return sp.datasets.walk(20, size=(120, 200))
+
+
 def on_grid(masks, model):
     return sp.train(masks, model=model, align="none", augment=False)
 
@@ -41,7 +46,7 @@ def test_contract_and_model_file(model, shape, tmp_path):
 
 
 @each_model
-def test_with_pose_and_in_adapters(model, animals):
+def test_with_pose_and_in_adapters(model, animals, clip):
     prior, truth = sp.train(animals[:12], model=model, augment=False, grid=(36, 48)), animals[35]
     sp.testing.check_prior(prior, truth)
     scene = sp.datasets.scene(truth)
@@ -49,6 +54,9 @@ def test_with_pose_and_in_adapters(model, animals):
     assert iou(adapters.graph_cut(scene.image, prior, box=scene.box).mask, truth) > 0.6
     assert iou(adapters.level_set(blurred, prior, box=scene.box).mask, truth) > 0.7
     assert iou(adapters.refine(blurred, prior).mask, truth) > 0.7
+    tracker = adapters.Tracker(prior)
+    tracker.start(clip.frames[0], mask=clip.masks[0])
+    assert iou(tracker.update(clip.frames[1]).mask, clip.masks[1]) > 0.7
 
 
 @each_model

@@ -4,18 +4,19 @@ import numpy as np
 
 from ..geometry.distance import signed_distance
 
-FAINT = 0.01  # the count below which a cell is more unknown than seen
+FAINT = 0.01  # the count below which a guess makes up for what was not seen
 
 
 def filled(counts: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
     """The object's share of each cell of ``(n, 2, *grid)``, with a `guess` where it is unknown.
 
-    By default the guess is the stack's mean.
+    By default the guess is the stack's mean. Only shares remain: how much a shape counts is lost.
     """
     ones, total = counts[:, 1], counts[:, 0] + counts[:, 1]
     if guess is None:
         guess = ones.sum(0) / total.sum(0).clip(FAINT)
-    return (ones + FAINT * (1 - total).clip(0) * guess) / (total + FAINT * (1 - total).clip(0))
+    guessed = (FAINT - total).clip(0)
+    return (ones + guessed * guess) / (total + guessed)
 
 
 def depth(shares: np.ndarray) -> np.ndarray:
