@@ -90,6 +90,12 @@ def test_tracker(posed, animals):
     assert iou(step.mask, np.roll(scene.mask, 4, 1)) > 0.8
 
 
+def test_refine(posed, animals):
+    speckle = np.random.default_rng(0).normal(0, 0.25, animals[33].shape)
+    probability = (0.3 + 0.4 * animals[33] + speckle).clip(0, 1)
+    assert iou(adapters.refine(probability, posed).mask, animals[33]) > 0.7
+
+
 def test_shape_term(posed, animals):
     assert iou(adapters.ShapeTerm(posed).update(mask=animals[33]) > 0, animals[33]) > 0.6
 

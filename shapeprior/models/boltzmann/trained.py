@@ -16,8 +16,10 @@ from .learning import TrainingSet, usual_state
 from .machine import Machine, State, logits_of
 from .seeds import SeedModel, likely_clicks, part_centroids
 
-REMEMBERED = 512  # training shapes
-CHAINS, BURN_IN, KEPT = 32, 3, 12  # from good starts, longer chains predict no better
+REMEMBERED = 2048  # training examples at most
+REMEMBERED_VALUES = 1 << 24  # examples × classes × cells, which bounds the memory
+REFERENCE_SHAPES = 256
+CHAINS, BURN_IN, KEPT = 32, 2, 8  # from good starts, longer chains predict no better
 ANNEALING_CHAINS, ANNEALING_STEPS = 48, 3000
 SAMPLE_STEPS = 200  # as in the paper
 SWEEPS_PER_STEP, FULL_SWEEPS = 2, 12
@@ -61,7 +63,8 @@ class Trained:
     def of(
         cls, machine: Machine, data: TrainingSet, originals: int, rng: np.random.Generator
     ) -> "Trained":
-        chosen = np.arange(min(len(data.counts), REMEMBERED))
+        room = REMEMBERED_VALUES // ((2 + machine.parts) * data.counts[0, 0].size)
+        chosen = np.arange(min(len(data.counts), REMEMBERED, max(room, CHAINS)))
         state = usual_state(machine, data, chosen)
         seed_model = None
         if machine.parts > 1:
@@ -69,7 +72,7 @@ class Trained:
             seed_model = SeedModel.learn(state.visible, seeds)
         remembered = rng.binomial(1, state.lower) > 0
         trained = cls(machine, state.mean(), remembered, 0.0, seed_model)
-        bounds = trained.log_bounds(data.counts[chosen[:originals]])
+        bounds = trained.log_bounds(data.counts[: min(originals, REFERENCE_SHAPES)])
         return replace(trained, reference=float(bounds.mean()))
 
     @cached_property

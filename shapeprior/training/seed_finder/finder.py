@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...adapters.picture import as_image
-from ...inputs import as_numbers, require_shape
+from ...inputs import as_image, as_numbers, require_shape
 from ...models import PCA
 from ...prior.prior import Prior
 from ..labels import MAX_PARTS
