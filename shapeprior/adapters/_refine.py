@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..geometry import windows
 from ..geometry.windows import Window
-from ..inputs import Spacing, require_shape
+from ..inputs import Spacing, as_image, require_shape
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
 from .mending import SURROUNDINGS, Look, Mend, part_scores, snapped
-from .picture import as_image
 from .prediction import Prediction, unpacked
 from .shape_term import ShapeTerm
 from .view import View, slabs, widened

@@ -18,7 +18,8 @@ from .shape_term import MASK_EVIDENCE, ShapeTerm
 ROOM = 0.6  # of an instance's length, on each side: how far its hidden part may reach
 FEWEST_PIXELS = 12  # a speck has no shape to speak of
 EXPLAINED = 0.85  # the overlap with its prediction from which an instance needs no second look
-TWO_ARE_BETTER = 0.55  # merged, if two shapes leave this share of one shape's error
+TWO_ARE_BETTER = 0.75  # merged, if two shapes leave this share of one shape's error
+LARGE = 1.35  # times the median area: such an instance may be two, however well one shape fits
 SHARED = 0.4  # of the smaller of two shapes: if they share more, they are one
 
 
@@ -78,16 +79,19 @@ def refine_instances(instances: ArrayLike, prior: ShapePrior, *, spacing: Spacin
     >>> bool(result.whole(3).sum() > (instances == 3).sum())
     True
     """
-    fitter = _Fitter(ShapeTerm(prior).prior, spacing)
+    term = ShapeTerm(prior, spacing=spacing)
     ids = as_numbers(instances, "instances", prior.ndim)
     if ids.dtype.kind not in "iu" or ids.min() < 0:
         raise ValueError(
             "instances must hold integer ids, with 0 for background and none below; "
             "number a mask's components with skimage.measure.label"
         )
-    objects = {}
-    for number, extent in _extents(ids).items():
-        margin = ROOM * np.max(windows.shape_of(extent) * fitter.pixel) / fitter.pixel + 2
+    numbers, areas = np.unique(ids[ids > 0], return_counts=True)
+    extents = ndi.find_objects(numbers.searchsorted(ids, "right"))  # ids may be huge, ranks are not
+    pixel = np.ones(ids.ndim) * (as_spacing(spacing, ids.ndim) or 1.0)
+    fitter, objects = _Fitter(term, pixel, float(np.median(areas)) if areas.size else 0.0), {}
+    for number, extent in zip(numbers.tolist(), extents, strict=True):
+        margin = ROOM * np.max(windows.shape_of(extent) * pixel) / pixel + 2
         window = windows.clipped(windows.grown(extent, margin), ids.shape)
         own = ids[window] == number
         mask, merged, status = fitter.whole_shape(own, own | (ids[window] == 0))
@@ -97,12 +101,6 @@ def refine_instances(instances: ArrayLike, prior: ShapePrior, *, spacing: Spacin
         for number, one in objects.items():
             labels[one.window][getattr(one, name)] = number
     return Instances(objects, labels)
-
-
-def _extents(ids: np.ndarray) -> dict[int, Window]:
-    """The window of each id, however large the ids are."""
-    numbers = np.union1d(np.zeros(1, ids.dtype), ids[ids > 0])
-    return dict(zip(numbers[1:].tolist(), ndi.find_objects(numbers.searchsorted(ids)), strict=True))
 
 
 class _Moments:
@@ -131,9 +129,8 @@ class _Moments:
 class _Fitter:
     """Searching for a pose is dear, so the moments of one good fit place all later instances."""
 
-    def __init__(self, prior: ShapePrior, spacing: Spacing) -> None:
-        self._term = ShapeTerm(prior, spacing=spacing)
-        self.pixel = np.ones(prior.ndim) * (as_spacing(spacing, prior.ndim) or 1.0)
+    def __init__(self, term: ShapeTerm, pixel: np.ndarray, usual_area: float) -> None:
+        self._term, self._pixel, self._usual_area = term, pixel, usual_area
         self._example: tuple[Pose, _Moments] | None = None
 
     def whole_shape(self, own: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, bool, Status]:
@@ -141,10 +138,11 @@ class _Fitter:
         if np.count_nonzero(own) < FEWEST_PIXELS:
             return own, False, "poor_fit"
         fit, agreement = self._fit(own, known)
+        is_suspect = agreement <= EXPLAINED or np.count_nonzero(own) > LARGE * self._usual_area
+        if is_suspect and self._is_two(own, known, 1 - agreement):
+            return own, True, "poor_fit"
         if agreement > EXPLAINED:
             return own | (fit.mask & ~known), False, "ok"
-        if self._is_two(own, known, 1 - agreement):
-            return own, True, "poor_fit"
         self._term.fit = fit
         fit = self._term.repair(own, known)
         return fit.mask if fit.status == "ok" else own, False, fit.status
@@ -153,14 +151,14 @@ class _Fitter:
         """The better of a quick fit and, if need be, a searched one; and its overlap with `own`."""
         evidence = np.where(own, np.float32(MASK_EVIDENCE), np.float32(-MASK_EVIDENCE)) * known
         fits = []
-        guess = self._guess(_Moments(own, self.pixel))
+        guess = self._guess(_Moments(own, self._pixel))
         for start in [None] if guess is None else [guess, None][: 1 + search]:
             fit = self._term.infer(evidence, start)
             predicted = fit.object_log_odds > 0
             fits.append((fit, overlap(predicted & known, own)))
             if fits[-1][1] > EXPLAINED:
                 if self._example is None:
-                    self._example = fit.pose, _Moments(predicted, self.pixel)
+                    self._example = fit.pose, _Moments(predicted, self._pixel)
                 break
         return max(fits, key=lambda pair: pair[1])
 
@@ -169,16 +167,16 @@ class _Fitter:
             return None
         pose, example = self._example
         # A search leaves exactly the angle 0 and the scale 1 only if the prior allows no other.
-        turn = moments.axes @ example.axes.T if pose.degrees.any() else np.eye(len(self.pixel))
+        turn = moments.axes @ example.axes.T if pose.degrees.any() else np.eye(len(self._pixel))
         growth = moments.size / example.size if pose.scale != 1 else 1.0
-        center = moments.center + growth * turn @ (pose.center * self.pixel - example.center)
-        pose = replace(pose, center=as_floats(center / self.pixel), scale=pose.scale * growth)
+        center = moments.center + growth * turn @ (pose.center * self._pixel - example.center)
+        pose = replace(pose, center=as_floats(center / self._pixel), scale=pose.scale * growth)
         return pose.oriented(turn @ pose.orientation)
 
     def _is_two(self, own: np.ndarray, known: np.ndarray, error_of_one: float) -> bool:
         """Whether a shape at each end, for which the other end is unknown, explains much more."""
         half = own.copy()
-        half[own] = _Moments(own, self.pixel).far_half
+        half[own] = _Moments(own, self._pixel).far_half
         if not half.any():
             return False
         first, second = (

@@ -1,6 +1,7 @@
-"""What an image tells a contour: by the regions on its two sides, or by its edges."""
+"""What an image tells a contour: by the regions on its two sides, or by its edges.
 
-from functools import reduce
+The constants were fitted together with those of `level_set`, on X-rays, photos and made-up scenes.
+"""
 
 import numpy as np
 
@@ -11,37 +12,30 @@ from .view import View
 
 F = np.float32
 PLACES = {2: 1 << 10, 3: 1 << 12}  # at which local statistics are taken
-LOCALITY = 0.12  # of the object's size: how far around a place its statistics reach
-OVERALL = 0.02  # the weight of a region's overall mean in each local one
-TAILS = 4.0  # degrees of freedom: a colour unlike both regions speaks for neither
+LOCALITY = 0.03  # of the object's size: how far around a place its statistics reach
+FALLBACK = 0.014  # the weight of a region's overall mean in each local one
+FLATTENING = 0.82  # the share of the lighting that is taken out before the local comparison
+POLARITY = 0.45  # the least local contrast, as a share of the usual one
+RIM = 0.07  # of the contrast: objects fade towards their rim, so both means shift outwards
+LOCAL_SAY, OVERALL_SAY = 1.9, 0.2
 NOISE_FLOOR = 0.01  # of the image's range
-BOLDNESS = 1.0
-RIM = 0.15
-UNSHARP = 0.5
-UNSHARP_WIDTH = 0.06
-GLOBAL = 0.3
-POLARITY = 0.7
-REGION_TENSION = 0.4
+UNLIKE = 2.5  # times the median distance from the object's colour
+REGION_TENSION = 0.3
 EDGE_BLUR = 1.5  # blocks
-EDGE_TENSION = 0.9
-EDGE_SCALE = 1.0  # times the mean gradient: where the tension halves
-
-
-def _log_ratio(features: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Of two Student's t densities, up to a factor: a colour unlike both means speaks for neither."""
-    to_inside, to_outside = np.square(features - means).sum(1)
-    scale = F(TAILS * (np.minimum(to_inside, to_outside).mean() + NOISE_FLOOR**2))
-    return np.log((scale + to_outside) / (scale + to_inside))
+EDGE_TENSION = 0.9  # the most that keeps explicit steps of half a pixel stable
+FLAT_SAY = 0.3  # of a contour that has found no edge
 
 
 class RegionEnergy:
     """Chan and Vese's two regions, each with an overall mean and one that varies with place."""
 
+    shape_pull = 1.3
+
     def __init__(self, features: np.ndarray, view: View) -> None:
-        self._features, self._view = features, view
-        self._places = View(view.shape, windows.whole(view.shape), view.block, PLACES[len(view.shape)])
-        light = np.array([blur(one, UNSHARP_WIDTH * max(one.shape)) for one in self._at_places(features)])
-        self._detail = features - F(UNSHARP) * self._places.resampled(light, view)
+        whole, budget = windows.whole(view.shape), PLACES[len(view.shape)]
+        self._view, self._places = view, View(view.shape, whole, view.block, budget)
+        lighting = self._places.resampled(self._at_places(features), view)
+        self._detail, self._features = features - F(FLATTENING) * lighting, features
         self._maps = np.concatenate([np.ones((1, *view.shape), F), self._detail, features])
         self._totals = self._at_places(self._maps)
         self.tension = np.full(view.shape, REGION_TENSION, F)
@@ -49,23 +43,26 @@ class RegionEnergy:
     def _at_places(self, maps: np.ndarray) -> np.ndarray:
         return self._view.resampled(maps, self._places)
 
-    def votes(self, inside: np.ndarray, trust: np.ndarray | None = None, locality: float = 1) -> np.ndarray:
-        """From -1 to 1: how much better the inside, where trusted, explains a block than the outside."""
-        sums = self._at_places(self._maps * inside)
-        shown = sums if trust is None else self._at_places(self._maps * (inside * trust))
-        sums, channels = np.stack([shown, self._totals - sums]), len(self._features)
-        sigma = locality * LOCALITY * size_of(inside) * sums.shape[-1] / inside.shape[-1]
-        near = np.array([[blur(one, sigma) for one in side] for side in sums]).reshape(2, len(shown), -1)
-        astride = near[0, 0] * near[1, 0]
-        astride /= astride.sum() + F(1e-12)
-        near += F(OVERALL) * near.mean(2, keepdims=True)
-        means = near[:, 1:] / (near[:, :1] + F(1e-12))
-        usual = means @ astride
-        local = _with_polarity(means[:, :channels], usual[0, :channels] - usual[1, :channels])
+    def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
+        """From -1 to 1: how much better the trusted inside explains a block than the outside.
+
+        `reach` widens the local statistics, for a contour that is still far from the outline.
+        """
+        shown, covered = (self._at_places(self._maps * part) for part in (inside * trust, inside))
+        sigma = reach * LOCALITY * size_of(inside) * shown.shape[-1] / inside.shape[-1]
+        sums = np.array([blur(one, sigma) for one in (*shown, *(self._totals - covered))])
+        sums = sums.reshape(2, len(shown), -1)  # side, map, place
+        astride = sums[0, 0] * sums[1, 0]
+        sums += F(FALLBACK) * sums.mean(2, keepdims=True)
+        means = sums[:, 1:] / (sums[:, :1].clip(0) + F(1e-9))
+        usual_detail, overall = np.split(means @ (astride / (astride.sum() + F(1e-9))), 2, 1)
+        local = _with_polarity(np.split(means, 2, 1)[0], usual_detail[0] - usual_detail[1])
         local = self._places.resampled(local.reshape(2, -1, *self._places.shape), self._view)
-        overall = usual[:, channels:]
         overall = overall.reshape(2, -1, *[1] * inside.ndim)
-        return np.tanh(F(BOLDNESS) * _log_ratio(self._detail, local) + F(GLOBAL) * _log_ratio(self._features, overall))
+        return np.tanh(
+            F(LOCAL_SAY) * _log_ratio(self._detail, local)
+            + F(OVERALL_SAY) * _log_ratio(self._features, overall)
+        )
 
     def speed(self, votes: np.ndarray) -> np.ndarray:
         return votes
@@ -79,24 +76,41 @@ def _with_polarity(means: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return means - F(RIM) * (means[0] - means[1])
 
 
+def _log_ratio(features: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Of two Cauchy densities: a colour that is unlike both means speaks for neither."""
+    to_inside, to_outside = np.square(features - means).sum(1)
+    scale = np.minimum(to_inside, to_outside).mean() + F(NOISE_FLOOR**2)
+    return np.log((scale + to_outside) / (scale + to_inside))
+
+
+def likeness(features: np.ndarray, inside: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """1 where a block has about the colour of the object's trusted part, and -1 elsewhere."""
+    shown = inside & (trust > 0.5)
+    if not shown.any():
+        return np.ones(inside.shape, F)
+    colour = np.median(features[:, shown], 1).reshape(-1, *[1] * inside.ndim)
+    distance = blur(np.sqrt(np.square(features - colour).sum(0)), 0.8)
+    return np.where(distance < UNLIKE * np.median(distance[shown]) + NOISE_FLOOR, F(1), F(-1))
+
+
 class EdgeEnergy:
     """The geodesic active contour of Caselles, Kimmel and Sapiro: length costs less on an edge."""
 
+    shape_pull = 0.3
+
     def __init__(self, features: np.ndarray, view: View) -> None:
-        widths = view.block / view.block.min()
-        slopes = (
-            np.gradient(blur(channel, EDGE_BLUR), width, axis=axis)
-            for channel in features
-            for axis, width in enumerate(widths.tolist())
-            if channel.shape[axis] > 1
-        )
-        strength = np.sqrt(reduce(np.add, map(np.square, slopes), np.zeros(view.shape, F)))
-        self._flatness = 1 / (1 + strength / F(EDGE_SCALE * strength.mean() + 1e-9))
+        squares = np.zeros(view.shape, F)
+        for channel in features:
+            smooth = blur(channel, EDGE_BLUR)
+            for axis in np.flatnonzero(np.array(view.shape) > 1):
+                squares += np.square(np.gradient(smooth, axis=axis) / F(view.block[axis]))
+        strength = np.sqrt(squares)
+        self._flatness = 1 / (1 + strength / (strength.mean() + F(1e-20)))
         self.tension = F(EDGE_TENSION) * self._flatness
 
-    def votes(self, inside: np.ndarray, trust: np.ndarray | None = None, locality: float = 1) -> np.ndarray:
+    def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
         """The contour's own sides, which count for more where it has found an edge."""
-        return (2 * inside.astype(F) - 1) * (1 - F(0.7) * self._flatness)
+        return np.where(inside, F(1), F(-1)) * (1 - F(1 - FLAT_SAY) * self._flatness)
 
     def speed(self, votes: np.ndarray) -> np.ndarray:
         return np.zeros_like(votes)

@@ -23,8 +23,9 @@ from .view import View, widened
 F = np.float32
 SURROUNDINGS = 0.3  # of the map's extent, on each side: where missing parts may lie
 SPRAWL = 4  # a view with this many times the fit's volume is mostly clutter, and too coarse
-LEAST_CONTRAST = 0.2  # between the mean probabilities inside and around a shape that is there
-MOSTLY = 0.8  # without that contrast, a map this full is some other object; a fainter one is noise
+LEAST_CONTRAST = 0.08  # between the mean probabilities in and around blobs that are more than noise
+EXPLAINED = {True: 0.35, False: 0.62}
+"""Of a map's own contrast, that a shape must reach; by whether the prior took it for its object."""
 LEAST_BLOCKS = 24  # a speck has no shape
 LEAST_OTHER = 0.2  # of the object's size: a smaller component is no second object
 OTHER_OVERLAP = 0.7  # with its own prediction, of a component that is one
@@ -40,8 +41,9 @@ SHAPE_BIAS, NOISE_BIAS = 0.42, 0.3  # models and noisy maps both fall short of t
 GUIDE_SHARE = 0.18
 SMOOTHING = 0.8  # blocks
 HALF_NOISY = 0.1
+CRISP = 0.042
 RARE = 0.002  # a share of faults at which a calibrated segmenter is half as suspect
-SNAP_REACH, SNAP_LOYALTY, SNAP_COLOUR, SNAP_SMOOTHNESS = 0.04, 0.3, 1.0, 1.0
+SNAP_REACH, SNAP_LOYALTY, SNAP_COLOUR, SNAP_SMOOTHNESS = 0.042, 0.43, 1.0, 2.6
 
 
 @dataclass(frozen=True)
@@ -113,15 +115,15 @@ class Look:
 
     def _verdict(self, fit: Fit) -> Status:
         """A shape can be fitted to anything. It is there only if the map sets it off."""
-        shape = fit.object_log_odds > 0
-        if self._seen.extent is None or np.count_nonzero(shape) < LEAST_BLOCKS:
+        shape, own = fit.object_log_odds > 0, blur(self._inside, 1.0) > 0.5
+        if self._seen.extent is None or np.count_nonzero(own) < LEAST_BLOCKS:
             return "empty"
-        near = blur(shape.astype(F), 0.05 * size_of(shape) + 0.5)
-        around = (near > 0.05) & ~shape
-        inside, outside = self._inside[shape].mean(), self._inside[around].sum() / (around.sum() + 1e-9)
-        if inside - outside < LEAST_CONTRAST or not around.any():
-            return "poor_fit" if inside > MOSTLY else "empty"
-        return "ok"
+        if own.all():
+            return "poor_fit"
+        contrast, best = _contrast(self._inside, shape), _contrast(self._inside, own)
+        if contrast > EXPLAINED[self._first.status == "ok"] * best:
+            return "ok"
+        return "poor_fit" if _contrast(blur(self._inside, 2.0), own) > LEAST_CONTRAST else "empty"
 
     def window_of(self, mend: Mend) -> Window:
         """The pixels that may be object once mended."""
@@ -142,6 +144,14 @@ class Look:
                 if other.status == "ok" and overlap(other.object_log_odds > 0, component) > OTHER_OVERLAP:
                     found.append(self.view.lifted(other))
         return tuple(found)
+
+
+def _contrast(probability: np.ndarray, shape: np.ndarray) -> float:
+    """How much higher the map is in a shape than in a band around it."""
+    around = (blur(shape.astype(F), 0.05 * size_of(shape) + 0.5) > 0.05) & ~shape
+    if not (shape.any() and around.any()):
+        return 0.0
+    return float(probability[shape].mean() - probability[around].mean())
 
 
 def _noise(votes: np.ndarray, log_odds: np.ndarray) -> float:
@@ -165,12 +175,26 @@ def part_scores(seen: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return F(0.05) * predicted + (seen if len(seen) else 0)
 
 
+def _crispness(features: np.ndarray, reach: float) -> np.ndarray:
+    """From 0 to 1: whether the image changes in steps here, or in ramps, which place no outline."""
+    smooth = [blur(channel, 0.6) for channel in features]
+    fine, coarse = (
+        blur(np.square([one - blur(one, sigma) for one in smooth]).sum(0), reach + 1)
+        for sigma in (1.0, 4.0)
+    )
+    steep = np.square(np.square(fine / (F(CRISP) * coarse + F(1e-9))))
+    return steep / (1 + steep)
+
+
 def snapped(mask: np.ndarray, trust: np.ndarray, features: np.ndarray, view: View) -> np.ndarray:
     """The mask with its outline on the image's nearby edges, but for the stretches that are hidden."""
     if mask.all() or not mask.any():
         return mask
-    depth = -signed_distance(mask, view.block / view.block.min()) / F(SNAP_REACH * size_of(mask))
+    reach = SNAP_REACH * size_of(mask)
+    crisp = _crispness(features, reach)
+    depth = -signed_distance(mask, view.block / view.block.min()) / F(reach)
     loyalty = depth * np.abs(depth) + np.sign(depth) * (F(SNAP_LOYALTY) + 2 * (1 - trust))
-    unary = loyalty + F(SNAP_COLOUR) * trust * RegionEnergy(features, view).votes(mask, trust)
+    colour = RegionEnergy(features, view).votes(mask, trust)
+    unary = loyalty + F(SNAP_COLOUR) * trust * crisp * colour
     weights = Picture(features, windows.whole(mask.shape), 1).affinities
-    return grid_cut(unary / F(SNAP_SMOOTHNESS), weights, half_neighbourhood(mask.ndim)[0])
+    return grid_cut(unary / (F(SNAP_SMOOTHNESS) * crisp + F(0.01)), weights, half_neighbourhood(mask.ndim)[0])

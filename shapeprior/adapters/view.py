@@ -117,6 +117,10 @@ class View:
         matrices = map(_resampling, windows.shape_of(self.window), self.shape)
         return _along_axes(values, [m[rows] for m, rows in zip(matrices, part, strict=True)])
 
+    def in_image(self, values: np.ndarray, fill: float) -> np.ndarray:
+        """A map of the blocks as a whole image, which is `fill` beyond the window."""
+        return windows.pasted(self.enlarged(values, self.window), self.window, self.image_shape, fill)
+
     def resampled(self, values: np.ndarray, other: "View") -> np.ndarray:
         """A map of the blocks, at the blocks of another view of the same window."""
         return _along_axes(values, map(_resampling, other.shape, self.shape))

@@ -1,7 +1,9 @@
 """Made-up shapes, and photos and videos of them, for demos and tests. Nothing is downloaded."""
 
+from .crowds import Cells, cells
+from .labelled import animal_parts, organs
 from .scenes import Scene, scene
 from .shapes import animals
 from .videos import Clip, walk
 
-__all__ = ["Clip", "Scene", "animals", "scene", "walk"]
+__all__ = ["Cells", "Clip", "Scene", "animal_parts", "animals", "cells", "organs", "scene", "walk"]

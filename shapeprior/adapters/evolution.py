@@ -1,0 +1,176 @@
+"""The loop of a level set: statistics, shape and contour take turns, coarsely and then finely."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..geometry import windows
+from ..geometry.windows import Window
+from ..protocol import Fit
+from .contour import Contour
+from .energies import EdgeEnergy, RegionEnergy, likeness
+from .faults import Suspicion, anchored
+from .shape_term import FORCE_SCALE, MASK_EVIDENCE, ShapeTerm
+from .view import View
+
+F = np.float32
+Reason = Literal["converged", "max_steps", "callback", "vanished"]
+Callback = Callable[[int, np.ndarray], object]
+
+ENERGIES = {"region": RegionEnergy, "edge": EdgeEnergy}
+STEPS = 12  # in a round, between updates of the statistics and the shape
+AT_REST = 0.1  # blocks that the contour moves in a round, on average
+SEARCHES, FITS = 2, 4  # rounds that update the shape: first robustly, then closely
+FIRST_REACH = 8.0  # of the region statistics in the first round
+BOX_REACHES = (7.0, 3.5)  # and in the searches that find a start in a box
+SUSPICION = Suspicion(reach=0.063, sure=2.3, of_gaps=5.3, of_clutter=4.0)
+CONTOUR_SAY = 0.07  # in what the prior is told; the rest is the image's, so that nothing locks on
+TEMPER, ANCHOR = 0.6, 0.03
+HIDDEN = 0.7  # the trust below which an unlike patch is taken for an occluder
+PULL_IN_DOUBT = 0.3  # the share by which the shape pulls harder where the image is doubted
+
+
+class Stage:
+    """A contour in one view of the image, with what the image and the prior last said there."""
+
+    contour: Contour
+    votes: np.ndarray
+
+    def __init__(self, view: View, features: np.ndarray, energy: str, box: Window | None) -> None:
+        self.view, self._features = view, features
+        self.energy = ENERGIES[energy](features, view)
+        self.box = box and view.in_blocks(box)
+        allowed = windows.clipped(self.box or windows.whole(view.shape), view.shape)
+        self._allowed = windows.pasted(np.array(True), allowed, view.shape, False)
+        self.log_odds, self.trust = np.zeros(view.shape, F), np.ones(view.shape, F)
+
+    def begin(self, level: np.ndarray) -> None:
+        self.contour = Contour(level, self.view.block / self.view.block.min())
+
+    def begin_in_box(self, term: ShapeTerm) -> None:
+        """At the shape that best fits whatever sets the middle of the box apart from its rim."""
+        assert self.box is not None
+        level = np.full(self.view.shape, 0.6)
+        for index, side in zip(np.ogrid[windows.whole(self.view.shape)], self.box, strict=True):
+            level -= np.square((2 * index + 1 - side.start - side.stop) / (side.stop - side.start))
+        regions = RegionEnergy(self._features, self.view)
+        for reach in BOX_REACHES if term.weight else ():
+            votes = self._in_box(regions.votes(level > 0, self.trust, reach))
+            predicted = term.infer(F(MASK_EVIDENCE) * votes, None).object_log_odds
+            level = predicted if predicted.max() > 0 else level
+        self.begin(level)
+
+    def resume(self, coarse: "Stage") -> None:
+        maps = np.stack([coarse.contour.phi, coarse.log_odds, coarse.trust])
+        level, self.log_odds, self.trust = coarse.view.resampled(maps, self.view)
+        self.begin(level)
+
+    def _in_box(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self._allowed, values, F(-1))
+
+    def look(self, reach: float = 1.0) -> None:
+        self.votes = self._in_box(self.energy.votes(self.contour.phi > 0, self.trust, reach))
+
+    def speed(self, weight: float) -> np.ndarray:
+        """Outwards: the image's, as far as it is trusted, and the shape's."""
+        doubt = F(min(weight, 1)) * (1 - self.trust)
+        pull = F(weight * self.energy.shape_pull) * (1 + F(PULL_IN_DOUBT) * doubt)
+        force = pull * np.tanh(self.log_odds / F(FORCE_SCALE))
+        return self._in_box(((1 - doubt) * self.energy.speed(self.votes) + force).clip(-1, 1))
+
+    def jump(self, speed: np.ndarray) -> None:
+        """Add or drop the pieces on which shape and speed agree, and which no front is near."""
+        phi = self.contour.phi
+        agreed = (np.abs(speed) > 0.5) & (speed * self.log_odds > 2) & (speed * phi < -2)
+        if agreed.any():
+            self.begin(np.where(agreed, speed, phi))
+
+    def advance(self, speed: np.ndarray, steps: int) -> float:
+        """Returns how far the contour moved, on average."""
+        before = self.contour.phi.clip(-0.5, 0.5)
+        self.contour.evolve(speed, self.energy.tension, steps)
+        swept = np.abs(self.contour.phi.clip(-0.5, 0.5) - before).sum()
+        return float(swept / (self.contour.length + 1))
+
+    def is_cramped(self) -> bool:
+        """Whether the contour touches a side of the window beyond which the image goes on."""
+        view, reached = self.view, windows.bounds(self.contour.phi > 0)
+        if reached is None:
+            return False
+        around = windows.clipped(windows.grown(view.in_pixels(reached), 1), view.image_shape)
+        return windows.union(around, view.window) != view.window
+
+    def phi(self) -> np.ndarray:
+        """In the image, and in the units of its spacing."""
+        distance = self.contour.phi * F(self.view.block.min())
+        return self.view.in_image(distance, -np.abs(distance).max())
+
+    def hidden(self) -> np.ndarray:
+        """In the image, the patches that reach deep into the shape, and look unlike it."""
+        votes = likeness(self._features, self.contour.phi > 0, self.trust)
+        overruled = (votes < 0) & (SUSPICION.trust(votes, self.log_odds) < HIDDEN)
+        return self.view.in_image(overruled.astype(F), 0) > 0.5
+
+
+@dataclass
+class Run:
+    """Counts the steps of all stages, and notes why they end."""
+
+    max_steps: int
+    callback: Callback | None
+    steps: int = 0
+    stopped: Reason = "converged"
+
+    def settle(self, stage: Stage, term: ShapeTerm) -> Fit:
+        """Evolve the contour, and the shape with it, until the contour rests."""
+        guide, done = stage.log_odds, 0
+        while True:
+            stage.look(1 + (FIRST_REACH - 1) / (1 + done) ** 2 if term.weight else FIRST_REACH)
+            if refit := term.weight > 0 and done < FITS:
+                _refit(stage, term, None if done < SEARCHES else guide)
+                guide = stage.log_odds if done < SEARCHES else guide
+            speed = stage.speed(term.weight)
+            if refit:
+                stage.jump(speed)
+            moved, done = self._advance(stage, speed), done + 1
+            # The tolerance grows, so that statistics and contour cannot chase each other for ever.
+            if self.stopped != "converged" or (moved < AT_REST * (1 + done / 10) and not refit):
+                break
+        if term.fit is None or not term.weight or self.stopped == "vanished":
+            return term.infer(np.sign(stage.contour.phi) * F(MASK_EVIDENCE), term.fit)
+        return term.fit
+
+    def polish(self, fine: Stage, coarse: Stage, weight: float) -> None:
+        """Place the outline in a finer view; it need not move by more than a few coarse blocks."""
+        fine.resume(coarse)
+        fine.look(1.0 if weight else FIRST_REACH)
+        speed = fine.speed(weight)
+        for _ in range(round(coarse.view.block.min() / fine.view.block.min())):
+            if self._advance(fine, speed) < 3 * AT_REST or self.stopped != "converged":
+                break
+
+    def _advance(self, stage: Stage, speed: np.ndarray) -> float:
+        steps = min(STEPS, self.max_steps - self.steps)
+        moved = stage.advance(speed, steps)
+        self.steps += steps
+        if self.callback and self.callback(self.steps, stage.phi()):
+            self.stopped = "callback"
+        elif stage.contour.phi.max() <= 0:
+            self.stopped = "vanished"
+        elif self.steps >= self.max_steps:
+            self.stopped = "max_steps"
+        return moved
+
+
+def _refit(stage: Stage, term: ShapeTerm, guide: np.ndarray | None) -> None:
+    """Update pose and shape: robustly, or closely and near the `guide`."""
+    votes = stage.votes * stage.trust
+    votes += F(CONTOUR_SAY) * (stage.contour.phi.clip(-1, 1) - votes)
+    if guide is None:
+        fit = term.infer(F(MASK_EVIDENCE) * votes, term.fit)
+    else:
+        fit = term.sharpen(anchored(votes, guide, TEMPER, ANCHOR))
+    stage.log_odds = fit.object_log_odds
+    stage.trust = SUSPICION.trust(stage.votes, stage.log_odds)

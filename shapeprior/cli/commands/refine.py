@@ -1,0 +1,165 @@
+"""`shapeprior refine`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+import shapeprior as sp
+
+from ... import io
+from ...io.errors import blaming
+from .. import options
+from ..batch import run_batch
+from ..masks import mask_in, shape_to_write
+from ..messages import counted, note, verdict
+from ..paths import Partners, prepare
+from ..tables import write_csv
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MOST_LABELS = 32  # an integer file with more values than this holds grey levels
+
+
+class Change(NamedTuple):
+    """A line of the report."""
+
+    file: str
+    status: str
+    change: float | None = None
+    added: float | None = None
+    removed: float | None = None
+    typicality: float | None = None
+    others: float | None = None
+    absent: str = ""
+
+
+@click.command()
+@options.prior
+@click.argument("maps", type=options.EXISTING)
+@options.output("The repaired mask, or a folder for them.")
+@click.option(
+    "--images",
+    type=options.EXISTING,
+    help="The image, or a folder of them named like MAPS: outlines snap to its edges.",
+)
+@click.option(
+    "--max-change",
+    type=click.FloatRange(0),
+    metavar="SHARE",
+    help="Keep and flag an input of which more than this share would change.",
+)
+@click.option(
+    "--report", type=options.NEW, help="Instead of OUTPUT/changes.csv, or OUTPUT.csv for a file."
+)
+@options.weight
+@options.spacing
+@options.reading
+@options.jobs
+@options.skip_existing
+def refine(
+    prior_file: Path,
+    maps: Path,
+    output: Path,
+    images: Path | None,
+    report: Path | None,
+    jobs: int | None,
+    skip_existing: bool,
+    **settings: Any,
+) -> None:
+    """Repair a segmenter's mask or probability map, or each in a folder.
+
+    A real defect looks just like a segmenter's mistake, so a CSV file always says how much of each
+    input was changed, and how typical it was.
+    """
+    is_folder = maps.is_dir() or output.is_dir()
+    report = report or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
+    if report.suffix.lower() != ".csv":
+        raise click.UsageError("--report must name a .csv file")
+    if is_folder and output.exists() and (output.is_file() or output.samefile(maps)):
+        raise ValueError(f"the outputs need a folder of their own, and {output} is not one")
+    prior, partners = sp.load(prior_file), Partners(images) if images else None
+    prepare([report], [prior_file, maps, images])
+    rows = _earlier_rows(report) if report.exists() else {}
+    batch = run_batch(
+        partial(_refine, prior=prior, partners=partners, **settings),
+        maps,
+        [output],
+        other_inputs=[prior_file, images],
+        jobs=jobs,
+        # An interrupted run leaves masks without a report, and no change may go unreported.
+        done={name for name, row in rows.items() if skip_existing and row.status != "failed"},
+    )
+    rows |= {path.name: row for path, row in batch.results.items()}
+    rows |= {path.name: Change(path.name, "failed") for path in batch.failures}
+    write_csv(report, Change._fields, sorted(rows.values(), key=lambda row: -(row.change or 0)))
+    note(f"Wrote the changes to {counted(len(rows), 'file')} in {report}")
+    batch.results = {path: _remark(row) for path, row in batch.results.items()}
+    batch.finish()
+
+
+def _earlier_rows(path: Path) -> dict[str, Change]:
+    """The report keeps the lines of the files that this run does not touch."""
+    from ...io.tables import read_table
+
+    with blaming(path):
+        rows = []
+        for row in read_table(path, {title: (title,) for title in Change._fields}):
+            numbers = [row.number(t) if row.cells[t] else None for t in Change._fields[2:-1]]
+            cells: list[Any] = [row.text("file"), row.text("status"), *numbers, row.cells["absent"]]
+            rows.append(Change(*cells))
+    return {row.file: row for row in rows}
+
+
+def _refine(
+    path: Path,
+    output: Path,
+    *,
+    prior: sp.Prior,
+    partners: Partners | None,
+    reading: dict[str, Any],
+    spacing: Any,
+    **settings: Any,
+) -> Change:
+    values, stated = _read(path, prior, reading)
+    spacing, image = spacing or stated, partners and sp.io.read_image(partners.of(path))
+    result = sp.adapters.refine(values, prior, image, spacing=spacing, **settings)
+    io.write_mask(output, shape_to_write(result, prior), like=path)
+    given = result.visible | result.removed
+    added, removed = (float(m.sum() / max(given.sum(), 1)) for m in (result.added, result.removed))
+    typicality = prior.typicality(given, spacing=spacing) if prior.record.held_out else None
+    absent = " ".join(map(str, result.absent))
+    others = len(result.others)
+    return Change(path.name, result.status, result.change, added, removed, typicality, others, absent)
+
+
+def _read(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[np.ndarray, Any]:
+    """Floats and grey levels are probabilities; all else is read as any mask is."""
+    import numpy as np
+
+    if not reading:
+        values, spacing = io.read_scan(path)
+        if values.dtype.kind == "f":
+            return values, spacing
+        is_grey = values.ndim == prior.ndim and values.dtype in (np.uint8, np.uint16)
+        if is_grey and len(np.unique(values)) > MOST_LABELS:
+            return values / np.float32(np.iinfo(values.dtype).max), spacing
+    mask = mask_in(path, prior, reading)
+    return mask.pixels, mask.spacing
+
+
+def _remark(row: Change) -> str | None:
+    kept = {
+        "poor_fit": "poor fit: this does not look like the prior's object, so it is unchanged",
+        "too_much_change": f"unchanged, as the repair would alter {row.change:.0%} of it",
+    }
+    remarks = [
+        kept.get(row.status) or verdict(row.status),
+        row.others and f"{counted(int(row.others), 'other object')} like the prior's found",
+        row.absent and f"no evidence for the parts {row.absent}",
+    ]
+    return "; ".join(str(remark) for remark in remarks if remark) or None
