@@ -11,5 +11,7 @@ from .reading import read_scan as read_scan
 from .reading import read_spacing as read_spacing
 from .seeds import read_part_names as read_part_names
 from .seeds import read_seeds as read_seeds
+from .video import Video as Video
+from .video import video_writer as video_writer
 from .writing import write_image as write_image
 from .writing import write_mask as write_mask

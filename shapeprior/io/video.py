@@ -1,0 +1,118 @@
+"""Videos and folders of frames, one frame at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .atomic import atomic_path
+from .errors import FileError
+from .folders import StrPath, list_files, suffix_of
+from .pictures import PILLOW_SUFFIXES, TIFF_SUFFIXES
+from .reading import read_image
+
+USUAL_RATE = 25.0  # frames a second, where the source states none
+_CODECS = {".mp4": "mp4v", ".avi": "MJPG"}  # those that every build of OpenCV can write
+
+
+class Video:
+    """A video file, or a folder of pictures in natural order (2 before 10).
+
+    Iterating reads the frames one by one, grey or RGB, so memory does not grow with their number.
+
+    Attributes
+    ----------
+    files : list of pathlib.Path
+        A folder's pictures; empty for a video file.
+    count : int or None
+        The number of frames. A video file's is what its header claims.
+    rate : float
+        Frames a second.
+
+    Examples
+    --------
+    >>> with video_writer("black.mp4", (48, 64)) as write:
+    ...     write(np.zeros((48, 64, 3), np.uint8))
+    >>> [frame.shape for frame in Video("black.mp4")]
+    [(48, 64, 3)]
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        self.path, self.rate = Path(path), USUAL_RATE
+        self.files: list[Path] = []
+        self.count: int | None
+        if self.path.is_dir():
+            pictures = PILLOW_SUFFIXES | TIFF_SUFFIXES
+            self.files = [file for file in list_files(path) if suffix_of(file) in pictures]
+            self.count = len(self.files)
+            if not self.files:
+                raise FileError(self.path, "holds no pictures (subfolders are not searched)")
+            return
+        with self._opened() as capture:
+            count, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+            self.count = int(count) if count > 0 else None
+            self.rate = rate if 0 < rate < np.inf else USUAL_RATE
+
+    def __iter__(self) -> Iterator[NDArray]:
+        if self.files:
+            yield from map(read_image, self.files)
+            return
+        with self._opened() as capture:
+            while True:
+                yield cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
+                if not capture.grab():
+                    return
+
+    @contextmanager
+    def _opened(self) -> Iterator[cv2.VideoCapture]:
+        """A capture that has grabbed its first frame."""
+        # Only an existing file reaches FFmpeg, which would take other names for addresses.
+        capture = cv2.VideoCapture(str(self.path.resolve(strict=True)), cv2.CAP_FFMPEG)
+        try:
+            if not capture.grab():
+                raise FileError(self.path, "is no readable video; convert it to MP4, or to frames")
+            yield capture
+        finally:
+            capture.release()
+
+
+class _Encoder:
+    def __init__(self, path: Path, rate: float, shape: tuple[int, ...]) -> None:
+        self._shape, codec = shape, cv2.VideoWriter_fourcc(*_CODECS[suffix_of(path)])
+        size = [side + side % 2 for side in shape[::-1]]  # the codecs need even sides
+        self._writer = cv2.VideoWriter(str(path.resolve()), cv2.CAP_FFMPEG, codec, rate, size)
+        self.is_open, self.close = self._writer.isOpened(), self._writer.release
+
+    def write(self, frame: NDArray) -> None:
+        if (frame.shape, frame.dtype) != ((*self._shape, 3), np.uint8):
+            raise ValueError(
+                f"frame must be uint8 RGB of size {self._shape}, not {frame.dtype} {frame.shape}"
+            )
+        rows, columns = self._shape
+        even = cv2.copyMakeBorder(frame, 0, rows % 2, 0, columns % 2, cv2.BORDER_REPLICATE)
+        self._writer.write(cv2.cvtColor(even, cv2.COLOR_RGB2BGR))
+
+
+@contextmanager
+def video_writer(
+    path: StrPath, shape: tuple[int, ...], rate: float = USUAL_RATE
+) -> Iterator[Callable[[NDArray], None]]:
+    """Yield a function that appends a uint8 RGB frame of `shape` rows and columns to a video.
+
+    `path` ends in .mp4 or .avi. After an error or an interruption, it is a whole video of the
+    frames written so far.
+    """
+    if suffix_of(Path(path)) not in _CODECS:
+        raise FileError(path, f"a video's name must end in {' or '.join(_CODECS)}")
+    with atomic_path(path) as temporary, closing(_Encoder(temporary, rate, shape)) as encoder:
+        if not encoder.is_open:
+            raise OSError(f"cannot write {path}: its folder is read-only, or the size is too large")
+        try:
+            yield encoder.write
+        except BaseException:
+            encoder.close()
+            temporary.replace(path)
+            raise
