@@ -37,3 +37,10 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set SHAPEPRIOR_DATA to the folder of real data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def organ_prior():
+    """3-D, with the parts 1 and 2."""
+    model = sp.models.ShapeOdds(factors=8, rounds=4)
+    return sp.train(sp.datasets.organs(10, spacing=2), model=model, spacing=2, augment=False)

@@ -173,3 +173,11 @@ def test_progress_is_shown_only_on_request_or_on_a_terminal(capsys):
     assert "%" not in capsys.readouterr().err
     sp.train([SQUARE], model=QUICK, progress=True)
     assert "learning" in capsys.readouterr().err
+
+
+def test_an_unknown_slab_of_a_volume_is_filled(organ_prior):
+    organ = sp.datasets.organs(1, spacing=(2, 1, 1), rng=5)[0] > 0
+    known = np.ones_like(organ)
+    known[:, 28:38] = False
+    fit = organ_prior.robust_fit(organ & known, known=known, spacing=(2, 1, 1))
+    assert iou(fit.mask[~known], organ[~known]) > 0.7

@@ -45,8 +45,8 @@ def repair_energy(
     """Turn the costs of pairs into the weights of a cut, adding what is left over to `unary`.
 
     ``costs[a, b, c, d]`` is paid where neighbours vote a and b and are truly c and d. A pair that
-    is not submodular gets the weight 0. A pair with an unknown pixel pays as if both had voted for
-    the cheaper of background and object.
+    is not submodular gets the weight 0. A pair with an unknown pixel pays what an observed outline
+    does.
     """
     weights = np.zeros((len(offsets), *_as_volume(votes).shape), np.float32)
     steps = np.pad(offsets, ((0, 0), (3 - votes.ndim, 0)))
@@ -64,7 +64,7 @@ def _repair_energy(
     weights: np.ndarray,
 ) -> None:
     planes, rows, columns = votes.shape
-    unseen = min(costs[0, 0, 0, 1], costs[1, 1, 0, 1])
+    unseen = costs[0, 1, 0, 1]
     for n in range(len(offsets)):
         dz, dy, dx, share = offsets[n, 0], offsets[n, 1], offsets[n, 2], shares[n]
         for z in range(max(-dz, 0), planes - max(dz, 0)):

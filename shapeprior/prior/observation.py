@@ -11,6 +11,7 @@ from ..geometry.windows import Window
 from ..kernels.logistic import sigmoid
 
 SURROUNDINGS = 0.5  # of the object's size: the background that is kept on each side of it
+DETAIL = {2: 1 << 15, 3: 1 << 16}  # blocks kept of a window: more than any grid has
 
 
 @dataclass(frozen=True)
@@ -56,32 +57,48 @@ class Observation:
         return 2 * sigmoid(values) - 1 if self.are_log_ratios else values
 
     def around(
-        self, window: Window, surroundings: float = SURROUNDINGS, factor: int = 1, faint: float = 0
+        self, window: Window, surroundings: float = SURROUNDINGS, faint: float = 0
     ) -> Pyramid:
-        """The votes in and around a window, as counts averaged over blocks of `factor` pixels.
+        """The votes in and around a window as counts, in blocks if the window is large.
 
         Beyond the image the shape is unknown, but for a `faint` count of background. Only a border
         that is background all along is taken to have more behind it, since no shape crosses it;
         otherwise a fit could hide there whatever it fails to explain.
         """
         pixel = np.ones(len(window)) * (self.spacing or 1.0)
-        margin = surroundings * np.max(windows.shape_of(window) * pixel) / pixel + 2
-        wanted = windows.grown(windows.clipped(window, self.shape), np.minimum(margin, self.shape))
+        size = windows.shape_of(window) * pixel
+        margin = np.minimum(surroundings * size.max() / pixel + 2, self.shape)
+        window = windows.clipped(window, self.shape)
+        block = (np.prod(windows.shape_of(window) * pixel) / DETAIL[len(size)]) ** (1 / len(size))
+        factors = np.maximum(block // pixel, 1).astype(int)
+        wanted = windows.grown(window, margin)
         window = windows.clipped(wanted, self.shape)
-        votes = self.votes(window)
-        parts = () if self.parts is None else self.parts[:, *window] * votes
-        counts = np.stack([-votes, votes, *parts])
-        np.maximum(counts, 0, out=counts)
-        if factor > 1 or faint:
-            counts = block_means(counts, (factor,) * votes.ndim)
-        fills, widths = [], []
-        for axis, (have, want) in enumerate(zip(window, wanted, strict=True)):
-            fills.append([1 if (votes.take(end, axis) < 0).all() else faint for end in (0, -1)])
-            beyond = (have.start - want.start, want.stop - have.stop)
-            widths.append(
-                [n // factor * (fill > 0) for n, fill in zip(beyond, fills[-1], strict=True)]
-            )
-        background = np.pad(counts[0], widths, constant_values=fills)
-        counts = np.stack([background, *(np.pad(row, widths) for row in counts[1:])])
-        start = windows.start_of(window) - factor * np.array(widths)[:, 0]
-        return Pyramid(counts, block_matrix(windows.between(start, start), factor))
+        inner = self._counts(window, tuple(factors.tolist()))
+        fills = np.array(
+            [
+                [
+                    1 if (side < 0).all() else faint
+                    for side in np.moveaxis(self.values[window], axis, 0)[[0, -1]]
+                ]
+                for axis in range(len(size))
+            ]
+        )
+        beyond = [(a.start - b.start, b.stop - a.stop) for a, b in zip(window, wanted, strict=True)]
+        before, after = (beyond // factors[:, None] * (fills > 0)).T
+        counts = np.zeros((len(inner), *(before + inner.shape[1:] + after)), np.float32)
+        for axis, (first, last) in enumerate(fills):
+            background = np.moveaxis(counts[0], axis, 0)
+            background[: before[axis]], background[len(background) - after[axis] :] = first, last
+        counts[:, *windows.between(before, before + inner.shape[1:])] = inner
+        start = windows.start_of(window) - factors * before
+        return Pyramid(counts, block_matrix(windows.between(start, start), tuple(factors)))
+
+    def _counts(self, window: Window, factors: tuple[int, ...]) -> np.ndarray:
+        values = self.values[window]
+        votes = block_means(values, factors)
+        if self.are_log_ratios:  # the evidence within a block adds up before it votes
+            votes = 2 * sigmoid(votes) - 1
+        known = np.abs(votes) if self.are_log_ratios else block_means(np.abs(values), factors)
+        parts = () if self.parts is None else self.parts[:, *window] * values.clip(0)
+        rows = [(known - votes) / 2, (known + votes) / 2]
+        return np.stack(rows + [block_means(part, factors) for part in parts])

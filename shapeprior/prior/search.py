@@ -72,9 +72,10 @@ class Search:
         ndim = len(pixel)
         if box is None:
             background, inside = scene.counts.reshape(2, -1).sum(1, dtype=float)
+            volume = abs(np.linalg.det(scene.matrix)) * pixel.prod()
             known = (background + inside) / scene.counts[0].size
             shares = np.array([SMALLEST_SHARE, 1 / (LEAST_SEEN * min(1, 1.5 * known))])
-            low, high = (shares * inside * pixel.prod() / self._mass) ** (1 / ndim)
+            low, high = (shares * inside * volume / self._mass) ** (1 / ndim)
         else:
             filling = windows.shape_of(box) * pixel / (np.ptp(self._extents, axis=1) + self._step)
             low = LEAST_FILLED * filling.min(1).max()

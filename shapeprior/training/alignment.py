@@ -19,6 +19,7 @@ REVERSAL_PAYS = 0.85  # a shape is mirrored or turned about if that cuts its mis
 UNSEEN_MIRROR_SHARE = 0.05
 REGISTERED_OVERLAP = 0.7
 ROUNDS = 5
+MANY = 400  # shapes have a steady mean from the start, and need fewer rounds
 
 
 @dataclass(frozen=True)
@@ -98,9 +99,13 @@ def align(
         if less < TURNING_PAYS * mismatch - 0.01:
             oriented, space = turned, replace(space, max_angle=180.0)
     poses = _recentred(oriented, shapes)
+    registered = np.mean([pose.mirrored for pose in poses]) < 0.1 and is_registered(shapes)
+    if mirrors is None and either_way and registered:
+        either_way, space = False, replace(space, mirror_share=0.0)
+        poses = _recentred(thumbnails.orient(space)[0], shapes)
     for _ in range(2):  # the first frame is only as tight as the coarse poses
         frame = choose_frame(shapes, poses, None)
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if len(shapes) < MANY else 2):
             poses = _recentred(_congealed(shapes, poses, frame, space), shapes)
     suspects = Alignment.of(shapes, frame, poses, space, None).suspects
     good = [index for index in range(len(shapes)) if index not in suspects]
@@ -109,9 +114,6 @@ def align(
         widest = np.quantile([np.linalg.norm(pose.degrees) for pose in good_poses], 0.98)
         space = replace(space, max_angle=180.0 if widest > 120 else float(widest) + ANGLE_MARGIN)
     share = sum(pose.mirrored for pose in good_poses) / len(good)
-    registered = share < 0.1 and is_registered(good_shapes)
-    if mirrors is None and either_way and registered:
-        return align(shapes, max_angle, False, free_scale, grid)
     share = 0.5 if mirrors else max(share, UNSEEN_MIRROR_SHARE) * either_way
     space = replace(space, mirror_share=share)
     usual = UsualPlace.of(good_poses, good_shapes[0].image_shape) if registered else None

@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import windows
 from ..geometry.pose import as_floats
 from ..geometry.resample import Pyramid
 from ..inputs import as_classes, as_mask, as_spacing
 from ..prior.observation import Observation
 from .labels import label_values
 
-MAX_PIXELS = {2: 1 << 16, 3: 1 << 17}  # kept of each object's box: a few times the finest grid
 SURROUNDINGS = 0.4  # of the object's size, on each side
 FAINT = 0.02  # a trace of background, so that cells that no mask ever shows are not left at 50%
 
@@ -44,9 +42,7 @@ def measure(seen: Observation, name: str) -> Shape:
         raise ValueError(f"{name} is empty; leave it out")
     ndim = len(seen.shape)
     pixel = np.ones(ndim) * (seen.spacing or 1.0)
-    excess = np.prod(windows.shape_of(seen.extent), dtype=float) / MAX_PIXELS[ndim]
-    factor = 1 << max(int(np.ceil(np.log2(excess) / ndim)), 0)
-    scene = seen.around(seen.extent, SURROUNDINGS, factor, FAINT)
+    scene = seen.around(seen.extent, SURROUNDINGS, FAINT)
     weights = scene.counts[1]
     cells = np.nonzero(weights)
     points = scene.matrix[:-1, :-1] @ cells + scene.matrix[:-1, -1:]

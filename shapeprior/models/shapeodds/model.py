@@ -13,7 +13,7 @@ from .learning import Trainer
 from .posterior import Basis, Beliefs, batches
 
 MAX_STEPS = 40
-TOLERANCE = 0.02  # nats
+TOLERANCE = 0.1  # nats that a step must gain; `log_prob` goes on to a twentieth of this
 FACTOR_RANGE = 16, 128
 ROUND_BUDGET = 1.2e10  # shapes × cells × factors²: about a third of a second a round
 
@@ -125,7 +125,7 @@ class ShapeOdds(Model):
         for part in batches(len(counts)):
             data = as_questions(counts[part], self._questions)
             beliefs = Beliefs.cold(basis, *data, self.bound == "piecewise")
-            beliefs.settle(basis, MAX_STEPS, TOLERANCE / 10)
+            beliefs.settle(basis, MAX_STEPS, TOLERANCE / 20)
             bounds[part] = beliefs.bound()
         return bounds
 
