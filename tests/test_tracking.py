@@ -246,6 +246,8 @@ def test_bad_input_is_refused_and_leaves_the_tracker_usable(prior):
         Tracker(prior).update(frame)
     with pytest.raises(ValueError, match="patience"):
         Tracker(prior, patience=-1)
+    with pytest.raises(ValueError, match='align="none"'):
+        Tracker(sp.train(walk().masks[:4, ::8, ::8], model="pca", align="none"))
     with pytest.raises(ValueError, match="ShapePrior"):
         Tracker("horse.shapeprior")
     tracker = started(prior)
@@ -282,3 +284,21 @@ def test_a_look_alike_from_the_first_frame_is_not_taken_for_a_lost_object(prior)
     steps = follow(prior, [*map(frame, masks[:6]), frame(), frame(), frame(masks[20])], masks[0])
     assert [step.status for step in steps[-3:]] == ["lost", "lost", "tracking"]
     assert iou(steps[-1].mask, masks[20]) > 0.75
+
+
+def test_the_pose_turns_with_the_object():
+    mask = np.pad(walk().masks[30][:, 80:176], 8).astype(np.uint8)
+    turns = (cv2.getRotationMatrix2D((56, 56), 5 * n, 1) for n in range(19))
+    masks = [cv2.warpAffine(mask, turn, mask.shape) > 0 for turn in turns]
+    prior = sp.train(masks[:1], model=sp.models.ShapeOdds(factors=8, rounds=3), rotation="any")
+    steps = follow(prior, [255 * mask for mask in masks], masks[0])
+    np.testing.assert_allclose([s.fit.pose.angle for s in steps], 5 * np.arange(19), atol=10)
+
+
+def test_a_wide_thing_that_passes_in_front_is_not_taken_for_camera_motion(prior):
+    frames, mask = walk().frames[[20] * 40], walk().masks[20]
+    for index, frame in enumerate(frames):
+        frame[:, max(8 * index - 90, 0) : 8 * index] = (60, 60, 200)
+    steps = follow(prior, frames, mask)
+    assert "occluded" in {step.status for step in steps}
+    assert overlaps(steps, [mask] * 40).min() > 0.7

@@ -51,8 +51,8 @@ def test_motion_between_views_is_recovered(rng, move, factor):
     now = View(ndi.shift(ground, (*move, 0)), Exposure.of(ground), np.s_[26:180, 14:190], factor)
     camera = camera_motion(before, np.ones(before.shape, bool), now, np.eye(3))
     np.testing.assert_allclose(camera[:2] @ (100, 100, 1) - 100, move, atol=0.1)
-    step, zoom = Flow.between(before, now, np.zeros(2)).of(now.inside, now)
-    np.testing.assert_allclose([*step, 30 * zoom], [*move, 30], atol=0.3)
+    step, zoom, turn = Flow.between(before, now, np.zeros(2)).of(now.inside, now)
+    np.testing.assert_allclose([*step, 30 * zoom, turn], [*move, 30, 0], atol=0.3)
 
 
 def test_a_periodic_shape_is_forecast_through_frames_that_show_nothing(rng):

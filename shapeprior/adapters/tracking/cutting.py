@@ -17,6 +17,7 @@ MOTION = 0.85
 FLOW, FLOW_DOUBT = 1.8, 0.15  # below that trust, flow more likely marks an uncovered block
 FORECAST, PRIOR = 0.3, 0.8
 SMOOTHNESS = 3.0  # nats for each block of an outline that follows no edge
+SETTLED = 3.0  # nats around a block, from which it is not worth cutting
 STRAYING = 6.0  # nats for a block one radius from where the object is expected
 NEAR, FARTHEST = 0.13, 0.8  # radii from there: each piece must reach the first, none the second
 
@@ -55,7 +56,10 @@ def visible_blocks(
         return visible
     part = windows.clipped(windows.grown(likely, 2), view.shape)
     edges = Picture(view.features[:, *part], part, 1).affinities
-    visible[part] = grid_cut(unary[part] / F(SMOOTHNESS), edges, half_neighbourhood(2)[0])
+    unary, around = unary[part], cv2.blur(gain[part], (5, 5))
+    unary[(around > SETTLED) & (unary > 0)] = np.inf
+    unary[(around < -SETTLED) & (unary < 0)] = -np.inf
+    visible[part] = grid_cut(unary / F(SMOOTHNESS), edges, half_neighbourhood(2)[0])
     count, pieces = cv2.connectedComponents(visible.view(np.uint8))
     wanted = np.zeros(count, bool)
     wanted[pieces[visible & (away < NEAR)]] = True

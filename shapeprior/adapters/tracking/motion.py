@@ -10,8 +10,11 @@ from .view import F, View, grow, shift, squared_distance
 
 LANDMARKS = 50  # about as many points of the background are followed
 LANDMARK_PATCH = 11  # blocks
+LANDMARK_ERROR = 15.0  # a mean change of lightness: such a patch was covered or uncovered
 FEWEST_LANDMARKS = 8
 STILL = 0.15  # blocks: a camera that seems to move less stands still, and nothing gets blurred
+STAYS_STILL = 0.25  # of the landmarks suffice for a camera that was still: others may be on things
+LARGE_VIEW = 25_000  # blocks, from which flow is found at a quarter of the resolution, not half
 FLOW_SAMPLES = 200  # for the motion of a whole mask
 FLOW_ERROR = 14.0  # a change of colour along the flow that halves the trust in it
 MOTION_NOISE = 10.0  # a squared change of lightness that is no sign of motion
@@ -33,7 +36,7 @@ def camera_motion(before: View, background: np.ndarray, now: View, guess: np.nda
     points = (step * np.argwhere(usable[::step, ::step])[:, ::-1]).astype(F)
     if len(points) < FEWEST_LANDMARKS:
         return guess
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+    moved, found, error = cv2.calcOpticalFlowPyrLK(
         earlier,
         now.grey,
         points,
@@ -42,13 +45,15 @@ def camera_motion(before: View, background: np.ndarray, now: View, guess: np.nda
         maxLevel=2,
         minEigThreshold=1e-3,
     )
-    start, end = (at[found.ravel() > 0, ::-1].copy() for at in (points, moved))
+    found = (found.ravel() > 0) & (error.ravel() < LANDMARK_ERROR)
+    start, end = (at[found, ::-1].copy() for at in (points, moved))
     if len(start) < FEWEST_LANDMARKS:
         return guess
-    if np.median(np.linalg.norm(end - start + rough[:2, 2] / now.factor, axis=1)) < STILL:
+    still = np.linalg.norm(end - start + rough[:2, 2] / now.factor, axis=1) < STILL
+    if still.mean() > (STAYS_STILL if np.array_equal(guess, np.eye(3)) else 0.5):
         return np.eye(3)
-    similarity, _ = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=0.7)
-    if similarity is None:
+    similarity, agreeing = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=0.7)
+    if similarity is None or agreeing.sum() < FEWEST_LANDMARKS:
         return guess
     return now.matrix @ np.vstack([similarity, (0, 0, 1)]) @ np.linalg.solve(now.matrix, rough)
 
@@ -78,7 +83,7 @@ class Flow:
         """Dense inverse search, started from the `expected` shift in pixels."""
         rough = np.round(expected / now.factor) * now.factor
         search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        search.setFinestScale(1)  # half resolution; the cut places the outline
+        search.setFinestScale(1 + (now.grey.size > LARGE_VIEW))  # the cut places the outline
         back = search.calc(now.grey, now.carried(before.grey, before, shift(rough), None), None)
         back = np.stack([back[..., 1], back[..., 0]])
         lookup = now.lookup(before, shift(rough)).astype(F)
@@ -88,23 +93,23 @@ class Flow:
         moves = rough.astype(F)[:, None, None] - now.factor * back
         return cls(sources, moves, 1 / (1 + error * F(FLOW_ERROR**-2)))
 
-    def of(self, mask: np.ndarray, view: View) -> tuple[np.ndarray, float] | None:
-        """The shift in pixels and the zoom that most of a mask's blocks share; None if few."""
+    def of(self, mask: np.ndarray, view: View) -> tuple[np.ndarray, float, float] | None:
+        """The shift, zoom and turn in degrees that most of a mask's blocks share; None if few."""
         step = max(int(np.sqrt(np.count_nonzero(mask) / FLOW_SAMPLES)), 1)
         sparse = mask[::step, ::step]
         if np.count_nonzero(sparse) < FEWEST_LANDMARKS:
             return None
-        points = float(step * view.factor) * np.argwhere(sparse).T
-        moves = self.moves[:, ::step, ::step][:, sparse]
-        points -= points.mean(1, keepdims=True)
-        move, growth = np.median(moves, axis=1, keepdims=True), 0.0
-        for _ in range(3):  # reweighted least squares, which swinging limbs do not sway
-            weights = 1 / (0.3 + np.square((moves - move - growth * points) / view.factor).sum(0))
-            move = np.average(moves - growth * points, 1, weights, keepdims=True)
-            growth = np.vdot(weights * points, moves - move) / (
-                np.vdot(weights * points, points) + 1
-            )
-        return move.ravel(), 1 + growth
+        # As complex numbers, so that one factor both zooms and turns.
+        points = step * view.factor * np.argwhere(sparse) @ (1, 1j)
+        moves = self.moves[:, ::step, ::step][:, sparse].T @ (1, 1j)
+        points -= points.mean()
+        move, growth = complex(np.median(moves.real), np.median(moves.imag)), 0j
+        for _ in range(4):  # reweighted least squares, which swinging limbs do not sway
+            weights = 1 / (0.3 + np.abs((moves - move - growth * points) / view.factor) ** 2)
+            move = weights @ (moves - growth * points) / weights.sum()
+            growth = np.vdot(weights * points, moves - move) / np.vdot(weights * points, points)
+        factor = 1 / (1 - growth)  # the points are where the moves end
+        return np.array([move.real, move.imag]), abs(factor), float(np.angle(factor, deg=True))
 
     def carried(self, values: np.ndarray) -> np.ndarray:
         """A map of the earlier view, moved into this one."""

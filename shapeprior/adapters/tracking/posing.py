@@ -7,6 +7,7 @@ import numpy as np
 from ...geometry import windows
 from ...geometry.pose import as_floats
 from ...protocol import MAX_LOG_ODDS, Fit, render
+from ..faults import overlap
 from ..shape_term import MASK_EVIDENCE, ShapeTerm
 from .view import F, View
 
@@ -15,15 +16,11 @@ REVIEW = 6 * RESTING  # frames in full view between two searches for a better he
 BETTER = 0.04  # overlap by which another pose must win, twice in a row, so that none flickers
 
 
-def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """Intersection over union of two masks."""
-    return float(np.count_nonzero(first & second) / (np.count_nonzero(first | second) or 1))
-
-
 def transformed(fit: Fit, matrix: np.ndarray) -> Fit:
-    """The fit's prediction after a shift and a zoom of its image."""
-    center = as_floats(matrix[:2] @ (*fit.pose.center, 1))
-    pose = replace(fit.pose, center=center, scale=float(fit.pose.scale * matrix[0, 0]))
+    """The fit's prediction after a shift, a turn and a zoom of its image."""
+    center, zoom = as_floats(matrix[:2] @ (*fit.pose.center, 1)), float(np.hypot(*matrix[0, :2]))
+    pose = fit.pose.oriented(matrix[:2, :2] / zoom @ fit.pose.orientation)
+    pose = replace(pose, center=center, scale=fit.pose.scale * zoom)
     return replace(fit, pose=pose, grid_matrix=matrix @ fit.grid_matrix)
 
 

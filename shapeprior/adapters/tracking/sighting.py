@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...geometry.resample import blur
-from .posing import overlap
+from ..faults import overlap
 from .scenery import Plate
 from .silhouettes import Place
 from .view import F, View, grow

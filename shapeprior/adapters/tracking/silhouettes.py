@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from ...geometry.pose import affine
+from ...geometry.pose import affine, rotation
 from ...geometry.resample import blur, warp
 from .view import F, View
 
@@ -31,6 +31,8 @@ class Place:
     radius: float
     facing: int = 1
     """-1 once the object has come back mirrored: all that is remembered is then read mirrored."""
+    heading: float = 0.0
+    """Degrees turned so far. It drifts, so only its changes count, and silhouettes ignore it."""
 
     @classmethod
     def of(cls, mask: np.ndarray, view: View) -> "Place":
@@ -49,9 +51,9 @@ class Place:
         return bool(np.linalg.norm(self.center - other.center) < radii * other.radius)
 
     def motion_to(self, other: "Place") -> np.ndarray:
-        """The shift and zoom that take this place to another."""
-        zoom = other.radius / self.radius
-        return affine(zoom * np.eye(2), other.center - zoom * self.center)
+        """The similarity that takes this place to another."""
+        linear = other.radius / self.radius * rotation(np.array([other.heading - self.heading]))
+        return affine(linear, other.center - linear @ self.center)
 
     def to_cells(self, values: np.ndarray, view: View) -> np.ndarray:
         to_view = np.linalg.solve(view.matrix, self.matrix)

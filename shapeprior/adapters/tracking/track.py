@@ -62,11 +62,13 @@ class Track:
         carried = inside > 0.5
 
         center, zoom = self._course.coasted(last.place.center, camera), np.hypot(*camera[0, :2])
+        heading = last.place.heading
         if measured := flow.of(carried & view.inside, view):
-            trust = last.seen**CAUTION
-            center += trust * (last.place.center + measured[0] - center)
-            zoom += ZOOM_RATE * trust * (measured[1] - zoom)
-        place = replace(last.place, center=center, radius=last.place.radius * zoom)
+            (move, growth, turn), trust = measured, last.seen**CAUTION
+            center += trust * (last.place.center + move - center)
+            zoom += ZOOM_RATE * trust * (growth - zoom)
+            heading += trust * turn
+        place = Place(center, last.place.radius * zoom, last.place.facing, heading)
 
         plate = last.plate.moved(view, camera)
         moving = comoving(last.view, view, camera, last.place.motion_to(place))

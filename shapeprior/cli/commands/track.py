@@ -78,11 +78,10 @@ def track(
     if (masks := output / "masks").is_dir() and io.list_files(masks):
         raise FileError(masks, "is not empty, and two runs would mix; name another output")
     first = _first_mask(mask, reading) if mask else None
-    prior = (
-        sp.load(inputs[0])
-        if inputs[1:]
-        else sp.train(np.array([first]), spacing=settings["spacing"])
-    )
+    if first is not None and len(inputs) == 1:
+        prior = sp.train([first], spacing=settings["spacing"])
+    else:
+        prior = sp.load(inputs[0])
     given = {name: value for name, value in settings.items() if value is not None}
     steps = _steps(sp.adapters.Tracker(prior, **given), video, first, box)
     start = next(steps)  # a bad start leaves no files
