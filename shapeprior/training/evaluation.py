@@ -343,7 +343,7 @@ def split(
     >>> [len(part) for part in split(sp.datasets.animals(30))]
     [21, 9]
     """
-    held = hold_out(len(masks), groups, np.random.default_rng(rng))
+    held = hold_out(np.arange(len(masks)), len(masks), groups, np.random.default_rng(rng))
     if not held.size:
         raise ValueError(
             f"holding masks out needs at least {FEWEST_TO_CALIBRATE}, in several groups if they "
