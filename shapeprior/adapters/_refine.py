@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -13,9 +13,11 @@ from ..geometry.windows import Window
 from ..inputs import Spacing, as_image, require_shape
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
-from .mending import SURROUNDINGS, Look, Mend, part_scores, snapped
+from .look import Look
+from .mending import Mend, mended, part_scores
 from .prediction import Prediction, unpacked
 from .shape_term import ShapeTerm
+from .snapping import snapped
 from .view import View, slabs, widened
 
 F = np.float32
@@ -23,8 +25,10 @@ Outcome = Literal["ok", "empty", "poor_fit", "too_much_change"]
 Votes = Callable[[Window, np.ndarray], np.ndarray]
 """The result's votes in a slab, from the input's."""
 
+SURROUNDINGS = 0.3  # of the map's extent, on each side: where missing parts may lie
 LEAST_PART = 0.03  # of its predicted size: a part of which less was seen is absent
-SNAP_BLOCKS = 1 << 21
+SURE = 127  # a vote of 1, in a byte
+SNAP_BLOCKS = 1 << 21  # a larger window is shrunk to this for snapping
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,9 @@ class _Patch:
 
     window: Window
     votes: np.ndarray
-    labels: np.ndarray
+    """In bytes: positive on the object, up to `SURE`."""
+    parts: np.ndarray | None = None
+    """The labels, if the prior has any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +47,8 @@ class Refinement:
     """A repaired map. Its arrays have the input's size, and are made on first use."""
 
     status: Outcome
-    """"empty": the map holds no object, and `mask` is empty. "poor_fit": it is unlike the prior's
-    object. "too_much_change": `change` is beyond `max_change`. With these two, `mask` is the input."""
+    """With "empty", the map holds no object and `mask` is empty. With "poor_fit" (it is unlike the
+    prior's object) and "too_much_change" (`change` is beyond `max_change`), `mask` is the input."""
     change: float
     """The pixels that the repair adds and removes, as a share of the input's object."""
     fit: Fit = field(repr=False)
@@ -65,17 +71,20 @@ class Refinement:
     @cached_property
     def mask(self) -> np.ndarray:
         """The whole shape."""
-        return self._whole(self._patch.labels > 0)
+        mask = np.zeros(self.fit.shape, bool)
+        np.greater(self._patch.votes, 0, out=mask[self._patch.window])
+        return mask
 
     @cached_property
     def labels(self) -> np.ndarray:
         """`mask` divided into the prior's parts; without parts, 1 on the object."""
-        return self._whole(self._patch.labels)
+        parts = self._patch.parts
+        return self.mask.astype(np.uint8) if parts is None else self._whole(parts)
 
     @cached_property
     def probability(self) -> np.ndarray:
         """Of each pixel belonging to the whole shape."""
-        return self._whole((self._patch.votes.astype(F) + 1) / 2)
+        return self._whole(self._patch.votes / F(2 * SURE) + F(0.5))
 
     @cached_property
     def visible(self) -> np.ndarray:
@@ -135,37 +144,47 @@ def refine(
     if max_change is not None and not max_change >= 0:
         raise ValueError(f"max_change must be a share of the object, 0 or more, not {max_change!r}")
     shift, *faults = getattr(prior, "trust", ()) or (0.0,)
-    seen = Prediction(probability, prior.ndim, getattr(prior, "labels", ()), shift * min(weight, 1))
+    read = partial(Prediction, probability, prior.ndim, getattr(prior, "labels", ()))
+    seen = read(shift * min(weight, 1))
     pixels = None if image is None else as_image(image, prior.ndim)
     if pixels is not None:
         require_shape(pixels[..., 0], "image", seen.shape)
 
-    extent = seen.extent or windows.whole((1,) * prior.ndim)
-    overview = Look(seen, prior, widened(extent, SURROUNDINGS), spacing)
+    nowhere = windows.whole((0,) * prior.ndim)
+    overview = Look(seen, prior, widened(seen.extent or nowhere, SURROUNDINGS), spacing)
     look = overview.closer()
-    mend = look.mend(weight, tuple(faults))
-    status: Outcome = mend.fit.status
-    change, others, absent = float(status == "empty" and seen.area > 0), (), _absent(seen, mend.fit)
-    patch = _Patch(windows.whole((0,) * prior.ndim), *np.zeros((2,) + (0,) * prior.ndim, np.uint8))
-    if status == "ok" and weight:
-        if pixels is None:
-            window, votes = look.window_of(mend), _mended_votes(look.view, mend)
-        else:
-            window, votes = look.view.window, _snapped_votes(seen, look.view, mend, pixels, spacing)
-        patch = _decided(seen, look.view, window, mend.fit, votes, absent)
-        change, others = seen.change_to(patch.window, patch.labels), overview.others(mend.fit)
-        status = "ok" if max_change is None or change <= max_change else "too_much_change"
-    if status in ("poor_fit", "too_much_change") or (seen.area and not weight):
-        seen = Prediction(probability, prior.ndim, getattr(prior, "labels", ()), 0) if shift else seen
-        patch = _decided(seen, overview.view, overview.view.window, mend.fit, lambda _, own: own, ())
-    return Refinement(status, change, mend.fit, others, absent, patch, seen.bits)
+    mend = mended(look, weight, tuple(faults))
+    fit, absent = mend.fit, _absent(seen, mend.fit)
+
+    def unchanged() -> _Patch:
+        view = overview.view
+        return _decided(
+            read(0.0) if shift else seen, view, view.window, fit, lambda _, own: own, ()
+        )
+
+    if not weight or fit.status == "poor_fit":
+        return Refinement(fit.status, 0.0, fit, (), absent, unchanged(), seen.bits)
+    if fit.status == "empty":
+        nothing = _Patch(nowhere, np.zeros(windows.shape_of(nowhere), np.int8))
+        return Refinement("empty", float(seen.area > 0), fit, (), absent, nothing, seen.bits)
+    if pixels is None:
+        window, votes = mend.window, _mended_votes(look.view, mend)
+    else:
+        window, votes = look.view.window, _snapped_votes(seen, look.view, mend, pixels, spacing)
+    patch = _decided(seen, look.view, window, fit, votes, absent)
+    change, others = seen.change_to(window, patch.votes), overview.others(fit)
+    if max_change is not None and change > max_change:
+        return Refinement("too_much_change", change, fit, others, absent, unchanged(), seen.bits)
+    return Refinement("ok", change, fit, others, absent, patch, seen.bits)
 
 
 def _absent(seen: Prediction, fit: Fit) -> tuple[int, ...]:
     """The parts of which next to nothing was seen, against what the fit expects."""
     if fit.parts is None or not len(seen.areas):
         return ()
-    cells = (sigmoid(fit.grid_log_odds) * np.exp(fit.parts.grid_log_shares)).reshape(len(seen.areas), -1)
+    cells = (sigmoid(fit.grid_log_odds) * np.exp(fit.parts.grid_log_shares)).reshape(
+        len(seen.areas), -1
+    )
     expected = cells.sum(1) * abs(np.linalg.det(fit.grid_matrix))
     return tuple(np.array(fit.parts.values)[seen.areas <= LEAST_PART * expected].tolist())
 
@@ -174,7 +193,9 @@ def _mended_votes(view: View, mend: Mend) -> Votes:
     return lambda slab, own: view.enlarged(mend.offset, slab) + view.enlarged(mend.gain, slab) * own
 
 
-def _snapped_votes(seen: Prediction, view: View, mend: Mend, pixels: np.ndarray, spacing: Spacing) -> Votes:
+def _snapped_votes(
+    seen: Prediction, view: View, mend: Mend, pixels: np.ndarray, spacing: Spacing
+) -> Votes:
     fine = View(seen.shape, view.window, spacing, SNAP_BLOCKS)
     offset, gain, trust = view.resampled(np.stack([mend.offset, mend.gain, mend.trust]), fine)
     votes = offset + gain * (2 * fine.reduced(seen.read)[0] - 1)
@@ -187,15 +208,17 @@ def _decided(
     seen: Prediction, view: View, window: Window, fit: Fit, votes: Votes, absent: tuple[int, ...]
 ) -> _Patch:
     """The result at full resolution, a slab at a time."""
-    values = np.array(fit.parts.values if fit.parts else (1,))
+    values = np.array(fit.parts.values if fit.parts else (0,))
+    values = np.where(np.isin(values, absent), 0, values).astype(np.min_scalar_type(values.max()))
     shape, shares = windows.shape_of(window), view.part_shares(fit)
-    patch = _Patch(window, np.empty(shape, np.float16), np.empty(shape, np.min_scalar_type(values.max())))
-    values = np.where(np.isin(values, absent), 0, values).astype(patch.labels.dtype)
+    parts = np.empty(shape, values.dtype) if fit.parts else None
+    patch = _Patch(window, np.empty(shape, np.int8), parts)
     for slab in slabs(window):
         classes, here = seen.read(slab), windows.relative(slab, window)
-        mended, labels = votes(slab, 2 * classes[0] - 1).clip(-1, 1), values[0]
-        if len(shares) > 1:
+        result = votes(slab, 2 * classes[0] - 1).clip(-1, 1)
+        if patch.parts is not None:
             labels = values[part_scores(classes[1:], view.enlarged(shares, slab)).argmax(0)]
-            mended[labels == 0] = -1
-        patch.votes[here], patch.labels[here] = mended, labels * (mended > 0)
+            result[labels == 0] = -1
+            patch.parts[here] = labels * (result > 0)
+        patch.votes[here] = np.ceil(SURE * result)
     return patch

@@ -58,7 +58,9 @@ class Instances:
         return windows.pasted(one.mask, one.window, self.labels.shape, False)
 
 
-def refine_instances(instances: ArrayLike, prior: ShapePrior, *, spacing: Spacing = None) -> Instances:
+def refine_instances(
+    instances: ArrayLike, prior: ShapePrior, *, spacing: Spacing = None
+) -> Instances:
     """Fit each object of an instance map in its own window, with its neighbours as unknown.
 
     Parameters
@@ -141,11 +143,14 @@ class _Fitter:
         is_suspect = agreement <= EXPLAINED or np.count_nonzero(own) > LARGE * self._usual_area
         if is_suspect and self._is_two(own, known, 1 - agreement):
             return own, True, "poor_fit"
-        if agreement > EXPLAINED:
-            return own | (fit.mask & ~known), False, "ok"
-        self._term.fit = fit
-        fit = self._term.repair(own, known)
-        return fit.mask if fit.status == "ok" else own, False, fit.status
+        if agreement <= EXPLAINED:
+            self._term.fit = fit
+            fit = self._term.repair(own, known)
+            if fit.status != "ok":
+                return own, False, fit.status
+            is_small = np.count_nonzero(own) <= self._usual_area  # then it has nothing to spare
+            own = fit.mask | (own & is_small)
+        return np.where(known, own, fit.object_log_odds > 0), False, "ok"
 
     def _fit(self, own: np.ndarray, known: np.ndarray, search: bool = True) -> tuple[Fit, float]:
         """The better of a quick fit and, if need be, a searched one; and its overlap with `own`."""

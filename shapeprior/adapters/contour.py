@@ -25,9 +25,10 @@ class Contour:
         # Room for every pixel, of which only the pages that the band reaches are ever touched.
         self._band = np.empty(level.size, np.int32), np.empty((level.size, level.ndim, 2), np.int32)
         count = narrow_band.outline(level.ravel(), self._grid, *self._band)
-        self.phi, near = np.where(level > 0, self._far, -self._far), self._band[0][:count]
-        self.phi.ravel()[near] = level.ravel()[near]
-        self._sizes = narrow_band.rebuild(self.phi.ravel(), self._grid, self._far, *self._band, count)
+        self.phi = np.where(level > 0, self._far, -self._far)
+        self._sizes = narrow_band.rebuild(
+            level.ravel(), self.phi.ravel(), self._grid, self._far, *self._band, count
+        )
 
     @property
     def length(self) -> float:

@@ -21,8 +21,9 @@ LOCAL_SAY, OVERALL_SAY = 1.9, 0.2
 NOISE_FLOOR = 0.01  # of the image's range
 UNLIKE = 2.5  # times the median distance from the object's colour
 REGION_TENSION = 0.3
-EDGE_BLUR = 1.5  # blocks
+EDGE_BLUR = 1.2  # blocks
 EDGE_TENSION = 0.9  # the most that keeps explicit steps of half a pixel stable
+EDGE_SCALE = 0.4  # of a typical edge's slope: there the tension is halved
 FLAT_SAY = 0.3  # of a contour that has found no edge
 
 
@@ -46,7 +47,7 @@ class RegionEnergy:
     def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
         """From -1 to 1: how much better the trusted inside explains a block than the outside.
 
-        `reach` widens the local statistics, for a contour that is still far from the outline.
+        `reach` widens the statistics, for a contour that is still far from the outline.
         """
         shown, covered = (self._at_places(self._maps * part) for part in (inside * trust, inside))
         sigma = reach * LOCALITY * size_of(inside) * shown.shape[-1] / inside.shape[-1]
@@ -61,7 +62,7 @@ class RegionEnergy:
         overall = overall.reshape(2, -1, *[1] * inside.ndim)
         return np.tanh(
             F(LOCAL_SAY) * _log_ratio(self._detail, local)
-            + F(OVERALL_SAY) * _log_ratio(self._features, overall)
+            + F(OVERALL_SAY * reach**0.7) * _log_ratio(self._features, overall)
         )
 
     def speed(self, votes: np.ndarray) -> np.ndarray:
@@ -105,7 +106,9 @@ class EdgeEnergy:
             for axis in np.flatnonzero(np.array(view.shape) > 1):
                 squares += np.square(np.gradient(smooth, axis=axis) / F(view.block[axis]))
         strength = np.sqrt(squares)
-        self._flatness = 1 / (1 + strength / (strength.mean() + F(1e-20)))
+        self._flatness = 1 / (
+            1 + strength / (F(EDGE_SCALE) * squares.sum() / (strength.sum() + F(1e-20)) + F(1e-20))
+        )
         self.tension = F(EDGE_TENSION) * self._flatness
 
     def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:

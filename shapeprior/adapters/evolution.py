@@ -19,7 +19,7 @@ F = np.float32
 Reason = Literal["converged", "max_steps", "callback", "vanished"]
 Callback = Callable[[int, np.ndarray], object]
 
-ENERGIES = {"region": RegionEnergy, "edge": EdgeEnergy}
+ENERGIES: dict[str, type[RegionEnergy | EdgeEnergy]] = {"region": RegionEnergy, "edge": EdgeEnergy}
 STEPS = 12  # in a round, between updates of the statistics and the shape
 AT_REST = 0.1  # blocks that the contour moves in a round, on average
 SEARCHES, FITS = 2, 4  # rounds that update the shape: first robustly, then closely

@@ -1,49 +1,53 @@
-"""Weighing a segmenter's output against the prior, in a coarse view."""
+"""Weighing a segmenter's output against the prior.
+
+A sharp map is overruled only around its faults; a noisy one yields to the shape everywhere. The
+constants were fitted together, on classifiers' maps and on spoiled and sound masks of lungs, horses
+and made-up animals.
+"""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage as ndi
 
 from ..geometry import windows
-from ..geometry.distance import signed_distance
 from ..geometry.resample import blur
 from ..geometry.windows import Window
-from ..inputs import Spacing
-from ..kernels.grid_cut import grid_cut
-from ..kernels.neighbours import half_neighbourhood
-from ..protocol import Fit, ShapePrior, Status
-from .energies import RegionEnergy
+from ..protocol import Fit
 from .faults import Suspicion, anchored, overlap, size_of
-from .picture import Picture
-from .prediction import Prediction
-from .shape_term import ShapeTerm, logit
-from .view import View, widened
+from .look import Look
+from .shape_term import MASK_EVIDENCE
 
 F = np.float32
-SURROUNDINGS = 0.3  # of the map's extent, on each side: where missing parts may lie
-SPRAWL = 4  # a view with this many times the fit's volume is mostly clutter, and too coarse
-LEAST_CONTRAST = 0.08  # between the mean probabilities in and around blobs that are more than noise
-EXPLAINED = {True: 0.35, False: 0.62}
-"""Of a map's own contrast, that a shape must reach; by whether the prior took it for its object."""
-LEAST_BLOCKS = 24  # a speck has no shape
-LEAST_OTHER = 0.2  # of the object's size: a smaller component is no second object
-OTHER_OVERLAP = 0.7  # with its own prediction, of a component that is one
 
-# The constants were fitted together, on classifiers' maps and on spoiled and sound masks of several
-# kinds of object.
-EVIDENCE_LIMIT, EVIDENCE_BIAS = 4.6, 0.4  # nats: for the search, gaps are likelier than clutter
+
+class _ByNoise(NamedTuple):
+    """A setting's value for a sharp map, and for a wholly noisy one."""
+
+    sharp: float
+    noisy: float
+
+    def at(self, noise: float) -> float:
+        return self.sharp + noise * (self.noisy - self.sharp)
+
+
 FIRST_SUSPICION = Suspicion(reach=0.12, sure=1.3, of_gaps=21.0, of_clutter=10.0)
 LAST_SUSPICION = Suspicion(reach=0.087, sure=1.6, of_gaps=15.0, of_clutter=12.0)
-TEMPER, TEMPER_IN_NOISE, ANCHOR = 1.2, 5.3, 0.12
-PULL, PULL_IN_NOISE, PULL_IN_DOUBT = 0.007, 0.32, 0.056  # votes for each nat of the prediction
-SHAPE_BIAS, NOISE_BIAS = 0.42, 0.3  # models and noisy maps both fall short of thin parts
-GUIDE_SHARE = 0.18
+VOTES_PER_COUNT = _ByNoise(0.83, 5.25)
+ANCHOR = _ByNoise(0.12, 0.18)
+PULL = _ByNoise(0.007, 0.33)  # votes for each nat of the prediction
+PULL_IN_DOUBT = 0.056  # and more where the map is distrusted
+SECOND_SHARE = 0.7  # of the second robust fit in the guide, against the first
+GUIDE_SHARE = 0.18  # of the guide in the prediction that faults are judged by
+SHAPE_BIAS = 0.15  # nats: models fall short of thin parts
 SMOOTHING = 0.8  # blocks
-HALF_NOISY = 0.1
-CRISP = 0.042
+RELIEF_FOR_FIT, RELIEF_FOR_RESULT = 1.4, 1.4
+RELIEF_CENTER, RELIEF_WIDTH = 0.6, 0.07  # the second as a share of the object's size
+HALF_NOISY = 0.1  # the typical 4p(1 - p) inside the shape, of a map whose noise is one half
+SHARP = 0.1  # the most noise of a map that may be sound
+SOUND = 0.975  # its overlap with its own robust fit
 RARE = 0.002  # a share of faults at which a calibrated segmenter is half as suspect
-SNAP_REACH, SNAP_LOYALTY, SNAP_COLOUR, SNAP_SMOOTHNESS = 0.042, 0.43, 1.0, 2.6
 
 
 @dataclass(frozen=True)
@@ -53,105 +57,40 @@ class Mend:
     offset: np.ndarray
     gain: np.ndarray
     trust: np.ndarray
+    window: Window
+    """The pixels that may be object once mended."""
     fit: Fit
     """To the image."""
 
 
-class Look:
-    """A segmenter's output in a coarse view, and a first fit to it."""
+def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
+    """`faults` are the segmenter's usual shares of gaps and of clutter, if those are known."""
+    term, guide, votes = look.term(), look.fit.object_log_odds, 2 * look.inside - 1
+    noise = _noise(votes, guide) * min(weight, 1)
+    sound = _sound(look) if noise < SHARP else F(0)
 
-    def __init__(self, seen: Prediction, prior: ShapePrior, window: Window, spacing: Spacing) -> None:
-        self._seen, self._prior, self._spacing = seen, prior, spacing
-        self.view = View.for_prior(prior, seen.shape, window, spacing)
-        classes = self.view.reduced(seen.read).clip(0, 1)
-        self._inside, self._parts = classes[0], classes[1:]
-        self._term = ShapeTerm(prior, spacing=self.view.spacing)
-        self._first = self._search(self._inside)
+    def trust_by(log_odds: np.ndarray, suspicion: Suspicion) -> np.ndarray:
+        return np.maximum(_scaled(suspicion, weight, faults).trust(votes, log_odds), sound)
 
-    def _search(self, probability: np.ndarray) -> Fit:
-        return self._term.infer(logit(probability, EVIDENCE_LIMIT) + F(EVIDENCE_BIAS), None)
+    def cleaned_by(log_odds: np.ndarray) -> np.ndarray:
+        trust = trust_by(log_odds, FIRST_SUSPICION)
+        return trust * votes + F(RELIEF_FOR_FIT * noise) * _relief(votes, trust, log_odds)
 
-    def closer(self) -> "Look":
-        """A look at the object alone, if this one cuts it off or is mostly spent on clutter."""
-        view, seen = self.view, self._seen
-        if np.count_nonzero(self._first.object_log_odds > 0) >= LEAST_BLOCKS:
-            window = windows.footprint(view.matrix @ self._first.grid_matrix, self._first.grid_log_odds.shape)
-        elif view.is_reduced:
-            densest = np.unravel_index(blur(self._inside, 1).argmax(), view.shape)
-            window = view.in_pixels(windows.grown(windows.between(*[np.array(densest)] * 2), 6))
-        else:
-            return self
-        window = windows.clipped(window, seen.shape)
-        sprawl = np.prod(windows.shape_of(view.window)) / max(np.prod(windows.shape_of(window)), 1)
-        if windows.union(window, view.window) == view.window and (sprawl < SPRAWL or not view.is_reduced):
-            return self
-        return Look(seen, self._prior, widened(window, SURROUNDINGS / 2), self._spacing)
+    second = term.infer(F(MASK_EVIDENCE) * cleaned_by(guide), look.fit).object_log_odds
+    guide = guide + F(SECOND_SHARE) * (second - guide)
+    inside = anchored(cleaned_by(guide), guide, 1 / VOTES_PER_COUNT.at(noise), ANCHOR.at(noise))
+    fit = term.sharpen(_with_parts(inside, look))
+    log_odds = fit.object_log_odds
 
-    def mend(self, weight: float, faults: tuple[float, ...]) -> Mend:
-        """A sharp map is overruled only around its faults; a noisy one yields everywhere.
-
-        `faults` are the segmenter's usual shares of gaps and of clutter, if those are known.
-        """
-        guide, votes = self._first.object_log_odds, 2 * self._inside - 1
-        noise = _noise(votes, guide) * min(weight, 1)
-        trust = _scaled(FIRST_SUSPICION, weight, faults).trust(votes, guide)
-        cleaned = anchored(trust * votes, guide, TEMPER / (1 + TEMPER_IN_NOISE * noise), ANCHOR)
-        self._term.fit = self._first
-        fit = self._term.sharpen(self._with_parts(cleaned))
-        log_odds = fit.object_log_odds
-        safer = log_odds + F(GUIDE_SHARE) * (guide - log_odds)
-        trust = _scaled(LAST_SUSPICION, weight, faults).trust(votes, safer)
-        pull = F(weight * PULL + max(weight, 1) * PULL_IN_NOISE * noise) + F(PULL_IN_DOUBT) * (1 - trust)
-        smoothed = blur(trust * votes, SMOOTHING) + F(NOISE_BIAS)
-        offset = pull * (log_odds + F(SHAPE_BIAS)) + F(noise) * smoothed
-        fit = replace(self.view.lifted(fit), status=self._verdict(fit))
-        return Mend(offset, F(1 - noise) * trust, trust, fit)
-
-    def _with_parts(self, inside: np.ndarray) -> np.ndarray:
-        if not len(self._parts):
-            return inside
-        scores = part_scores(self._parts, self.view.part_shares(self.view.lifted(self._first)))
-        return np.stack([1 - inside, *(inside * scores / scores.sum(0))]).clip(0, 1)
-
-    def _verdict(self, fit: Fit) -> Status:
-        """A shape can be fitted to anything. It is there only if the map sets it off."""
-        shape, own = fit.object_log_odds > 0, blur(self._inside, 1.0) > 0.5
-        if self._seen.extent is None or np.count_nonzero(own) < LEAST_BLOCKS:
-            return "empty"
-        if own.all():
-            return "poor_fit"
-        contrast, best = _contrast(self._inside, shape), _contrast(self._inside, own)
-        if contrast > EXPLAINED[self._first.status == "ok"] * best:
-            return "ok"
-        return "poor_fit" if _contrast(blur(self._inside, 2.0), own) > LEAST_CONTRAST else "empty"
-
-    def window_of(self, mend: Mend) -> Window:
-        """The pixels that may be object once mended."""
-        possible = windows.bounds(mend.offset + mend.gain * np.sign(self._inside - F(0.01)) > -0.5)
-        blocks = windows.clipped(windows.grown(possible or windows.whole(self.view.shape), 2), self.view.shape)
-        return self.view.in_pixels(blocks)
-
-    def others(self, fit: Fit) -> tuple[Fit, ...]:
-        """Fits to the components that lie apart from a fit, and are like the prior's object."""
-        shape = self.view.lowered(fit).object_log_odds > 0
-        components, _ = ndi.label(self._inside > 0.5)
-        sizes = np.bincount(components.ravel())
-        covered = np.bincount(components[shape], minlength=len(sizes))
-        found = []
-        for number in np.flatnonzero((sizes > LEAST_OTHER * shape.sum()) & (covered < 0.1 * sizes)):
-            if number and sizes[number] >= LEAST_BLOCKS:
-                other = self._search(component := components == number)
-                if other.status == "ok" and overlap(other.object_log_odds > 0, component) > OTHER_OVERLAP:
-                    found.append(self.view.lifted(other))
-        return tuple(found)
-
-
-def _contrast(probability: np.ndarray, shape: np.ndarray) -> float:
-    """How much higher the map is in a shape than in a band around it."""
-    around = (blur(shape.astype(F), 0.05 * size_of(shape) + 0.5) > 0.05) & ~shape
-    if not (shape.any() and around.any()):
-        return 0.0
-    return float(probability[shape].mean() - probability[around].mean())
+    trust = trust_by(log_odds + F(GUIDE_SHARE) * (guide - log_odds), LAST_SUSPICION)
+    pull = F(max(weight, 1) * PULL.at(noise)) + F(PULL_IN_DOUBT) * (1 - trust)
+    soft = blur(trust * votes, SMOOTHING) + F(RELIEF_FOR_RESULT) * _relief(votes, trust, log_odds)
+    offset, gain = pull * (log_odds + F(SHAPE_BIAS)) + F(noise) * soft, F(1 - noise) * trust
+    possible = windows.bounds(offset + np.where(look.inside > 0.01, gain, -gain) > -0.5)
+    view = look.view
+    blocks = windows.clipped(windows.grown(possible or windows.whole(view.shape), 2), view.shape)
+    fit = replace(view.lifted(fit), status=look.verdict(fit))
+    return Mend(offset, gain, trust, view.in_pixels(blocks), fit)
 
 
 def _noise(votes: np.ndarray, log_odds: np.ndarray) -> float:
@@ -159,6 +98,25 @@ def _noise(votes: np.ndarray, log_odds: np.ndarray) -> float:
     core = votes[log_odds > 1.5]
     doubt = float(np.quantile(1 - core * core, 0.4).clip(0)) if core.size else 0.0
     return doubt / (doubt + HALF_NOISY)
+
+
+def _sound(look: Look) -> np.ndarray:
+    """Where a sharp map needs no repair, if that is nearly everywhere.
+
+    An unusual shape contradicts the prediction as a fault does, but it has no stray edges, by which
+    the robust fit goes.
+    """
+    term, mask = look.term(), look.inside > 0.5
+    term.fit = look.fit
+    repaired = term.repair(mask).mask
+    is_sound = not look.is_severed and overlap(repaired, mask) > SOUND
+    return ndi.minimum_filter(repaired == mask, 3) * F(is_sound)
+
+
+def _relief(votes: np.ndarray, trust: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """How far votes stand out from their surroundings: classifiers round tips and fill notches."""
+    filled = trust * votes + (1 - trust) * np.tanh(log_odds)
+    return F(RELIEF_CENTER) * filled - blur(filled, RELIEF_WIDTH * size_of(log_odds > 0))
 
 
 def _scaled(suspicion: Suspicion, weight: float, faults: tuple[float, ...]) -> Suspicion:
@@ -175,26 +133,8 @@ def part_scores(seen: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return F(0.05) * predicted + (seen if len(seen) else 0)
 
 
-def _crispness(features: np.ndarray, reach: float) -> np.ndarray:
-    """From 0 to 1: whether the image changes in steps here, or in ramps, which place no outline."""
-    smooth = [blur(channel, 0.6) for channel in features]
-    fine, coarse = (
-        blur(np.square([one - blur(one, sigma) for one in smooth]).sum(0), reach + 1)
-        for sigma in (1.0, 4.0)
-    )
-    steep = np.square(np.square(fine / (F(CRISP) * coarse + F(1e-9))))
-    return steep / (1 + steep)
-
-
-def snapped(mask: np.ndarray, trust: np.ndarray, features: np.ndarray, view: View) -> np.ndarray:
-    """The mask with its outline on the image's nearby edges, but for the stretches that are hidden."""
-    if mask.all() or not mask.any():
-        return mask
-    reach = SNAP_REACH * size_of(mask)
-    crisp = _crispness(features, reach)
-    depth = -signed_distance(mask, view.block / view.block.min()) / F(reach)
-    loyalty = depth * np.abs(depth) + np.sign(depth) * (F(SNAP_LOYALTY) + 2 * (1 - trust))
-    colour = RegionEnergy(features, view).votes(mask, trust)
-    unary = loyalty + F(SNAP_COLOUR) * trust * crisp * colour
-    weights = Picture(features, windows.whole(mask.shape), 1).affinities
-    return grid_cut(unary / (F(SNAP_SMOOTHNESS) * crisp + F(0.01)), weights, half_neighbourhood(mask.ndim)[0])
+def _with_parts(inside: np.ndarray, look: Look) -> np.ndarray:
+    if not len(look.parts):
+        return inside
+    scores = part_scores(look.parts, look.view.part_shares(look.view.lifted(look.fit)))
+    return np.stack([1 - inside, *(inside * scores / scores.sum(0))]).clip(0, 1)

@@ -56,7 +56,7 @@ class Prediction:
             inside, parts = self._classes(slab)
             mask = inside > 0.5
             bits.append(np.packbits(mask, axis=-1))
-            self.area += np.count_nonzero(mask)
+            self.area += int(np.count_nonzero(mask))
             if found := windows.bounds(inside > 1 / (1 + self._odds) if shift > 0 else mask):
                 rows = slice(slab[0].start + found[0].start, slab[0].start + found[0].stop)
                 extents.append((rows, *found[1:]))
@@ -67,7 +67,7 @@ class Prediction:
         self.areas = np.sum(areas, 0) if areas else np.zeros(0, int)
 
     def _classes(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        values = self._values[..., *window]
+        values = self._values[(..., *window)]
         if self._as_labels and values.max() <= 1 and (values == values.round()).all():
             values = values.astype(np.uint8)
         return as_classes(values, "probability", self._ndim, self._labels)
@@ -80,12 +80,11 @@ class Prediction:
             inside = self._odds * inside / (1 + (self._odds - 1) * inside)
         return inside[None] if parts is None else np.stack([inside, *(inside * parts)])
 
-    def change_to(self, window: Window, labels: np.ndarray) -> float:
-        """The pixels that differ from a result in a window, as a share of the object's."""
-        kept = sum(
-            np.count_nonzero(
-                labels[windows.relative(slab, window)][unpacked(self.bits[slab[:-1]], self.shape)[..., slab[-1]]]
-            )
-            for slab in slabs(window)
-        )
-        return float((self.area + np.count_nonzero(labels) - 2 * kept) / max(self.area, 1))
+    def change_to(self, window: Window, votes: np.ndarray) -> float:
+        """How many pixels differ from a result in a window, as a share of the object's."""
+        differing = self.area
+        for slab in slabs(window):
+            before = unpacked(self.bits[slab[:-1]], self.shape)[..., slab[-1]]
+            after = votes[windows.relative(slab, window)] > 0
+            differing += int(np.count_nonzero(after) - 2 * np.count_nonzero(after & before))
+        return float(differing / max(self.area, 1))

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from ..geometry.pose import Pose
 from ..inputs import Box, Spacing, as_numbers, as_probability, as_weight
-from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
 
 MAX_PULL = 8.0  # nats: strong evidence can always overrule the prior
@@ -29,7 +28,7 @@ def _change(state: np.ndarray, earlier: np.ndarray | None) -> float:
     """How much two masks differ, as a share of the first one's area."""
     if earlier is None or earlier.shape != state.shape:
         return np.inf
-    return np.count_nonzero(state != earlier) / max(np.count_nonzero(state), 1)
+    return float(np.count_nonzero(state != earlier) / (np.count_nonzero(state) or 1))
 
 
 class ShapeTerm:
@@ -197,6 +196,6 @@ class ShapeTerm:
 
 def logit(probability: np.ndarray, limit: float) -> np.ndarray:
     """The log-odds of a mask or of probabilities, within ±`limit`."""
-    least = sigmoid(np.float32(-limit))
+    least = np.float32(1 / (1 + np.exp(limit)))
     bounded = probability.astype(np.float32).clip(least, 1 - least)
     return np.log(bounded / (1 - bounded))

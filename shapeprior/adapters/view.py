@@ -1,4 +1,4 @@
-"""A window of an image at a working resolution, so that cost follows the object and not the scan."""
+"""A window of an image at a working resolution, so that cost follows the object, not the scan."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -34,7 +34,7 @@ def widened(window: Window, share: float) -> Window:
 
 @lru_cache(32)
 def _resampling(wanted: int, given: int) -> np.ndarray:
-    """The matrix that averages areas if it shrinks an axis, and interpolates if it stretches one."""
+    """A matrix that averages areas if it shrinks an axis, and interpolates if it stretches one."""
     ratio = given / wanted
     distance = np.abs(((np.arange(wanted) + 0.5) * ratio - 0.5)[:, None] - np.arange(given))
     weights = ((1 + max(ratio, 1)) / 2 - distance).clip(0, 1)
@@ -113,13 +113,15 @@ class View:
         """A map of the blocks, or a stack of them, at the pixels of a `part` of the window."""
         part = windows.relative(part, self.window)
         if not self.is_reduced:
-            return values[..., *part]
+            return values[(..., *part)]
         matrices = map(_resampling, windows.shape_of(self.window), self.shape)
         return _along_axes(values, [m[rows] for m, rows in zip(matrices, part, strict=True)])
 
     def in_image(self, values: np.ndarray, fill: float) -> np.ndarray:
         """A map of the blocks as a whole image, which is `fill` beyond the window."""
-        return windows.pasted(self.enlarged(values, self.window), self.window, self.image_shape, fill)
+        return windows.pasted(
+            self.enlarged(values, self.window), self.window, self.image_shape, fill
+        )
 
     def resampled(self, values: np.ndarray, other: "View") -> np.ndarray:
         """A map of the blocks, at the blocks of another view of the same window."""
@@ -136,14 +138,16 @@ class View:
         return windows.footprint(np.linalg.solve(self.matrix, corner), windows.shape_of(pixels))
 
     def part_shares(self, fit: Fit) -> np.ndarray:
-        """``(parts, *shape)``: each part's share of the object, as a fit to the image predicts it."""
+        """``(parts, *shape)``: each part's share of the object, by a fit to the image."""
         if fit.parts is None:
             return np.zeros((0, *self.shape), np.float32)
         return self.lowered(fit).part_shares(fit.parts.grid_log_shares, observed=False)
 
     def lowered(self, fit: Fit) -> Fit:
         """A fit to the image as a fit to the blocks."""
-        return _moved(fit, np.linalg.inv(self.matrix), self.shape, windows.whole(self.shape), self.spacing)
+        return _moved(
+            fit, np.linalg.inv(self.matrix), self.shape, windows.whole(self.shape), self.spacing
+        )
 
     def lifted(self, fit: Fit) -> Fit:
         """A fit to the blocks as a fit to the image."""
@@ -151,7 +155,11 @@ class View:
 
 
 def _moved(
-    fit: Fit, matrix: np.ndarray, shape: tuple[int, ...], window: Window, spacing: tuple[float, ...] | None
+    fit: Fit,
+    matrix: np.ndarray,
+    shape: tuple[int, ...],
+    window: Window,
+    spacing: tuple[float, ...] | None,
 ) -> Fit:
     """The fit's prediction on another lattice, without the evidence."""
     center = as_floats(matrix[:-1] @ [*fit.pose.center, 1])

@@ -63,15 +63,22 @@ def _eikonal(phi: np.ndarray, pixel: int, grid: Grid, links: np.ndarray, entry: 
 
 @kernel
 def rebuild(
-    phi: np.ndarray, grid: Grid, far: F, band: np.ndarray, links: np.ndarray, count: int
+    level: np.ndarray,
+    phi: np.ndarray,
+    grid: Grid,
+    far: F,
+    band: np.ndarray,
+    links: np.ndarray,
+    count: int,
 ) -> tuple[int, int]:
-    """Make `phi` a distance again, around the contour that lies within ``band[:count]``.
+    """Make `phi` the distance to the zero of `level`, which lies within ``band[:count]``.
 
+    The two may be one array. Beyond the band, `phi` must hold ±`far` already.
     Pixels that leave the band get ±`far`. Returns how many of the new band move, and its size.
     """
     old, distances = band[:count].copy(), np.empty(count, F)
     for entry in range(count):
-        distances[entry] = _front_distance(phi, old[entry], grid, links, entry)
+        distances[entry] = _front_distance(level, old[entry], grid, links, entry)
     count = 0
     for entry in range(len(old)):
         pixel, distance = old[entry], distances[entry]
@@ -167,5 +174,5 @@ def evolve(
                 rates[entry] = _rate(phi, speed, tension, band[entry], grid, links, entry)
             for entry in range(moving):
                 phi[band[entry]] += dt * rates[entry]
-        moving, count = rebuild(phi, grid, far, band, links, count)
+        moving, count = rebuild(phi, phi, grid, far, band, links, count)
     return moving, count

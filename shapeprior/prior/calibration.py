@@ -39,11 +39,15 @@ def learn_trust(
         raise ValueError("truths must hold at least one mask with an object in it")
     overlap = (deep + rim) / (area + halo + far)
     best = np.argmax(overlap - 1e-3 * np.abs(SHIFTS))  # of equals, the least shift
-    return float(SHIFTS[best]), float((counts[0].sum() - deep[best]) / area), float(far[best] / area)
+    return (
+        float(SHIFTS[best]),
+        float((counts[0].sum() - deep[best]) / area),
+        float(far[best] / area),
+    )
 
 
 def _counts(seen: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """How many pixels need each shift to pass 0.5: deep inside, just inside, just outside, beyond."""
+    """Pixels by the shift that they need to pass 0.5: deep inside, just inside, just out, beyond."""
     thresholds = np.concatenate([[0], 1 / (1 + np.exp(SHIFTS[::-1])), [1]])
 
     def histogram(values: np.ndarray) -> np.ndarray:

@@ -126,15 +126,17 @@ def _refine(
     **settings: Any,
 ) -> Change:
     values, stated = _read(path, prior, reading)
-    spacing, image = spacing or stated, partners and sp.io.read_image(partners.of(path))
+    spacing, image = spacing or stated, io.read_image(partners.of(path)) if partners else None
     result = sp.adapters.refine(values, prior, image, spacing=spacing, **settings)
     io.write_mask(output, shape_to_write(result, prior), like=path)
     given = result.visible | result.removed
     added, removed = (float(m.sum() / max(given.sum(), 1)) for m in (result.added, result.removed))
     typicality = prior.typicality(given, spacing=spacing) if prior.record.held_out else None
     absent = " ".join(map(str, result.absent))
-    others = len(result.others)
-    return Change(path.name, result.status, result.change, added, removed, typicality, others, absent)
+    others = float(len(result.others))
+    return Change(
+        path.name, result.status, result.change, added, removed, typicality, others, absent
+    )
 
 
 def _read(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[np.ndarray, Any]:
