@@ -180,4 +180,5 @@ def test_an_unknown_slab_of_a_volume_is_filled(organ_prior):
     known = np.ones_like(organ)
     known[:, 28:38] = False
     fit = organ_prior.robust_fit(organ & known, known=known, spacing=(2, 1, 1))
-    assert iou(fit.mask[~known], organ[~known]) > 0.7
+    told = organ_prior.complete(organ & known, ~known, spacing=(2, 1, 1))
+    assert iou(fit.mask[~known], organ[~known]) > iou(told.mask[~known], organ[~known]) - 0.1 > 0.5

@@ -20,8 +20,8 @@ from .shape_term import ShapeTerm
 F = np.float32
 SURROUNDINGS = 0.12  # of the box's size, on each side: the sample of the background
 COARSE_BLOCKS = 9000  # in the box
-ROUNDS = 6
-ROUNDS_WITH_OCCLUDERS = 2  # the last ones: before, the outline is too rough to tell what crosses it
+ASKS_THE_PRIOR = True, True, False, True, False  # in each round; colours and cut take turns in all
+ROUNDS_WITHOUT_OCCLUDERS = 3  # at first, the outline is too rough to tell what crosses it
 
 # Evidence, in nats.
 OUTSIDE = -2.0  # beyond the box; not more, since the object's tip may stick out
@@ -92,8 +92,9 @@ class Cutter:
         visible = sigmoid(evidence)
         for _ in range(3):
             self._term.fit = None
-            log_odds, expected, colour = self._consult(evidence, visible)
-            visible, evidence = self._coarse_cut(colour, expected)
+            log_odds = self._ask(evidence)
+            expected = self._coarse.read(log_odds)
+            visible, evidence = self._coarse_cut(self._recolour(expected, visible), expected)
         seen = self._coarse.in_image(visible, self._shape, 0) > 0.5
         found = windows.bounds((seen & (log_odds > -4)) | (log_odds > 0))
         return found and windows.grown(found, 0.08 * np.array(windows.shape_of(found)))
@@ -102,15 +103,16 @@ class Cutter:
         """What looks like the object, at full resolution."""
         evidence = self._first_evidence([0.5] * len(self._shape))
         visible = sigmoid(evidence)
-        for left in reversed(range(ROUNDS - 1)):
-            _, expected, colour = self._consult(evidence, visible)
-            visible, evidence = self._coarse_cut(colour, expected)
-            if left < ROUNDS_WITH_OCCLUDERS:
+        for done, asks in enumerate(ASKS_THE_PRIOR):
+            if asks:
+                expected = self._coarse.read(self._ask(evidence))
+            visible, evidence = self._coarse_cut(self._recolour(expected, visible), expected)
+            if done >= ROUNDS_WITHOUT_OCCLUDERS:
                 shown = ~self._occluders(visible > 0.5)
                 visible, evidence = visible * shown, evidence * shown
-        return windows.pasted(
-            self._fine_cut(self._consult(evidence, visible)[0]), self._window, self._shape, False
-        )
+        log_odds = self._ask(evidence)
+        self._recolour(self._coarse.read(log_odds), visible)
+        return windows.pasted(self._fine_cut(log_odds), self._window, self._shape, False)
 
     def hidden(self, mask: np.ndarray) -> np.ndarray:
         """Where something lies in front of a mask."""
@@ -145,21 +147,20 @@ class Cutter:
             evidence = self._learn(inside * np.cbrt(likely), (1 - inside) * (1 - likely), 0.3)
         return F(1.4) * (evidence - F(0.1))
 
-    def _consult(
-        self, evidence: np.ndarray, visible: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The prior's log-odds in the image and at the blocks, and the colours that they teach."""
+    def _ask(self, evidence: np.ndarray) -> np.ndarray:
+        """The prior's log-odds in the image, given the blocks' evidence."""
         coarse = self._coarse
         evidence = np.where(coarse.in_box, evidence, F(OUTSIDE))
         if coarse.marks is not None:
             evidence += F(SCRIBBLED) * coarse.marks
-        log_odds = self._term.update(evidence=coarse.in_image(evidence, self._shape, OUTSIDE))
-        expected = coarse.read(log_odds)
-        # Where shape and cut disagree, a block counts partly for both.
-        shape = sigmoid(expected) * coarse.in_box if self._term.weight else visible
+        return self._term.update(evidence=coarse.in_image(evidence, self._shape, OUTSIDE))
+
+    def _recolour(self, expected: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """Learn the colours anew. Where shape and cut disagree, a block counts partly for both."""
+        shape = sigmoid(expected) * self._coarse.in_box if self._term.weight else visible
         missed, extra = shape * (1 - visible), (1 - shape) * visible
         inside, outside = shape - F(0.38) * missed, 1 - shape - F(0.65) * extra + F(0.14) * missed
-        return log_odds, expected, self._learn(inside, outside)
+        return self._learn(inside, outside)
 
     def _coarse_cut(
         self, colour: np.ndarray, expected: np.ndarray

@@ -1,4 +1,4 @@
-"""Linear resampling of float32 arrays: OpenCV for images, SciPy for volumes."""
+"""Linear resampling of float32 arrays: OpenCV for images, a kernel or SciPy for volumes."""
 
 import math
 import operator
@@ -27,10 +27,16 @@ def warp(
             borderMode=cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT,
             borderValue=fill or 0.0,
         )
-    from scipy import ndimage as ndi
+    from ..kernels.trilinear import warp_volume  # so that the readers need no Numba
 
-    mode = "nearest" if fill is None else "grid-constant"
-    return ndi.affine_transform(array, matrix, 0, shape, order=1, mode=mode, cval=fill or 0.0)
+    if fill is None:
+        padded = np.pad(array, 1, "edge")
+    else:
+        padded = np.full(np.add(array.shape, 2), fill, np.float32)
+        padded[1:-1, 1:-1, 1:-1] = array
+    shifted, out = affine(matrix[:-1, :-1], matrix[:-1, -1] + 1), np.empty(shape, np.float32)
+    warp_volume(np.ascontiguousarray(padded, np.float32), shifted, out)
+    return out
 
 
 def sample(array: np.ndarray, points: np.ndarray) -> np.ndarray:

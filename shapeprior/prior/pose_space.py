@@ -41,6 +41,8 @@ class PoseSpace:
     def reversals(self, pose: Pose) -> list[Pose]:
         """The allowed poses that swap head and tail, or left and right, in the same place."""
         signs = list(product((1.0, -1.0), repeat=len(pose.center)))[1:]
+        if self.max_angle < 90:  # all but the plain mirror image are half a turn away
+            signs = signs[: bool(self.mirror_share)]
         poses = (pose.oriented(pose.orientation * sign) for sign in signs)
         return [
             other
