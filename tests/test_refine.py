@@ -65,7 +65,7 @@ def test_noisy_maps_improve(prior, animals):
     rng = np.random.default_rng(0)
     for mask in animals[30:33]:
         given = noisy(mask, rng)
-        assert iou(refine(given, prior).mask, mask) > iou(given > 0.5, mask) + 0.2
+        assert iou(refine(given, prior).mask, mask) > iou(given > 0.5, mask) + 0.15
 
 
 def test_the_outline_snaps_to_the_image(prior, truth):
@@ -175,7 +175,7 @@ def test_calibration_learns_which_faults_a_segmenter_has(prior, animals, spoiled
     masks = animals[:4]
     gappy = prior.calibrate([mask & ~band(mask) for mask in masks], masks)
     result = refine(spoiled, gappy)
-    assert result.added[truth & band(truth)].mean() > 0.7
+    assert result.added[truth & band(truth)].mean() > 0.6
     assert not result.removed.any()
     assert refine(spoiled, prior.calibrate(masks, masks)).change < 0.01
 

@@ -39,7 +39,9 @@ class Contour:
         """Move outwards at `speed`, from -1 to 1, while `tension` shortens the contour."""
         diffusion = 2 * float(tension.max()) * np.sort(self._widths**-2.0)[1:].sum()
         dt = F(min(COURANT, 0.9 / (diffusion + 1e-9)))
-        maps = (np.ravel(values).astype(F, copy=False) for values in (speed, tension))
+        phi, speed, tension = (
+            np.ravel(m).astype(F, copy=False) for m in (self.phi, speed, tension)
+        )
         self._sizes = narrow_band.evolve(
-            self.phi.ravel(), *maps, dt, steps, self._grid, self._far, *self._band, *self._sizes
+            phi, speed, tension, dt, steps, self._grid, self._far, *self._band, *self._sizes
         )

@@ -20,7 +20,7 @@ def size_of(mask: np.ndarray) -> float:
 
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
     """Intersection over union."""
-    return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
+    return float(np.count_nonzero(first & second) / (np.count_nonzero(first | second) or 1))
 
 
 @dataclass(frozen=True)

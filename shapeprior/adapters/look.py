@@ -20,7 +20,7 @@ LEAST_BLOCKS = 24  # a speck has no shape
 LEAST_PIECE = 0.1  # of a mask
 CLEARLY_BETTER = 0.03  # in overlap
 LEAST_CONTRAST = 0.08  # between the mean probabilities in and around blobs that are more than noise
-EXPLAINED = {True: 0.35, False: 0.62}
+EXPLAINED = {True: 0.35, False: 0.58}
 """Of a map's own contrast, that a shape must reach; by whether the prior took it for its object."""
 LEAST_OTHER = 0.2  # of the object's size: a smaller component is no second object
 OTHER_OVERLAP = 0.7  # with its own prediction, of a component that is one
@@ -78,7 +78,8 @@ class Look:
 
     def verdict(self, fit: Fit) -> Status:
         """A shape can be fitted to anything. It is there only if the map sets it off."""
-        body = blur(self.inside, 1.0) > 0.5
+        smooth = blur(self.inside, 2.0)
+        body = smooth > 0.5
         if is_thin := np.count_nonzero(body) < LEAST_BLOCKS:  # or there are only specks
             strong = self.inside > self.inside.max() / 2
             body = _large_components(strong, 4 * LEAST_BLOCKS)[0]
@@ -89,7 +90,7 @@ class Look:
         needed = EXPLAINED[self.fit.status == "ok"] * _contrast(self.inside, body)
         if _contrast(self.inside, fit.object_log_odds > 0) > needed:
             return "ok"
-        is_real = is_thin or _contrast(blur(self.inside, 2.0), body) > LEAST_CONTRAST
+        is_real = is_thin or _contrast(smooth, body) > LEAST_CONTRAST
         return "poor_fit" if is_real else "empty"
 
     def others(self, fit: Fit) -> tuple[Fit, ...]:

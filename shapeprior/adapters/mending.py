@@ -32,18 +32,17 @@ class _ByNoise(NamedTuple):
         return self.sharp + noise * (self.noisy - self.sharp)
 
 
-FIRST_SUSPICION = Suspicion(reach=0.12, sure=1.3, of_gaps=21.0, of_clutter=10.0)
-LAST_SUSPICION = Suspicion(reach=0.087, sure=1.6, of_gaps=15.0, of_clutter=12.0)
-VOTES_PER_COUNT = _ByNoise(0.83, 5.25)
-ANCHOR = _ByNoise(0.12, 0.18)
-PULL = _ByNoise(0.007, 0.33)  # votes for each nat of the prediction
-PULL_IN_DOUBT = 0.056  # and more where the map is distrusted
-SECOND_SHARE = 0.7  # of the second robust fit in the guide, against the first
-GUIDE_SHARE = 0.18  # of the guide in the prediction that faults are judged by
-SHAPE_BIAS = 0.15  # nats: models fall short of thin parts
-SMOOTHING = 0.8  # blocks
-RELIEF_FOR_FIT, RELIEF_FOR_RESULT = 1.4, 1.4
-RELIEF_CENTER, RELIEF_WIDTH = 0.6, 0.07  # the second as a share of the object's size
+FIRST_SUSPICION = Suspicion(reach=0.1, sure=2.9, of_gaps=13.0, of_clutter=16.0)
+LAST_SUSPICION = Suspicion(reach=0.1, sure=1.2, of_gaps=10.0, of_clutter=12.0)
+VOTES_PER_COUNT = _ByNoise(1.1, 4.4)
+ANCHOR = _ByNoise(0.12, 0.22)
+PULL = _ByNoise(0.0095, 0.55)  # votes for each nat of the prediction
+PULL_IN_DOUBT = 0.034  # and more where the map is distrusted
+GUIDE_SHARE = 0.67  # of the robust fit, against the close one, in judging the faults at last
+SHAPE_BIAS = 0.2  # nats: models fall short of thin parts
+SMOOTHING = 0.45  # blocks
+RELIEF_FOR_FIT, RELIEF_FOR_RESULT = 2.2, 1.9
+RELIEF_CENTER, RELIEF_WIDTH = 0.63, 0.062  # the second as a share of the object's size
 HALF_NOISY = 0.1  # the typical 4p(1 - p) inside the shape, of a map whose noise is one half
 SHARP = 0.1  # the most noise of a map that may be sound
 SOUND = 0.975  # its overlap with its own robust fit
@@ -76,8 +75,7 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
         trust = trust_by(log_odds, FIRST_SUSPICION)
         return trust * votes + F(RELIEF_FOR_FIT * noise) * _relief(votes, trust, log_odds)
 
-    second = term.infer(F(MASK_EVIDENCE) * cleaned_by(guide), look.fit).object_log_odds
-    guide = guide + F(SECOND_SHARE) * (second - guide)
+    guide = term.infer(F(MASK_EVIDENCE) * cleaned_by(guide), look.fit).object_log_odds
     inside = anchored(cleaned_by(guide), guide, 1 / VOTES_PER_COUNT.at(noise), ANCHOR.at(noise))
     fit = term.sharpen(_with_parts(inside, look))
     log_odds = fit.object_log_odds

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..geometry import windows
 from ..geometry.windows import Window
 from ..inputs import as_classes, as_numbers
-from .view import slabs
+from .view import last_axes, slabs
 
 F = np.float32
 
@@ -67,7 +67,7 @@ class Prediction:
         self.areas = np.sum(areas, 0) if areas else np.zeros(0, int)
 
     def _classes(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        values = self._values[(..., *window)]
+        values = last_axes(self._values, window)
         if self._as_labels and values.max() <= 1 and (values == values.round()).all():
             values = values.astype(np.uint8)
         return as_classes(values, "probability", self._ndim, self._labels)

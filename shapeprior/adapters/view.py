@@ -27,6 +27,11 @@ def slabs(window: Window) -> Iterator[Window]:
         yield (slice(start, min(start + thickness, first.stop)), *others)
 
 
+def last_axes(values: np.ndarray, window: Window) -> np.ndarray:
+    """A window of a map, or of each of a stack of maps."""
+    return values[(slice(None),) * (values.ndim - len(window)) + window]
+
+
 def widened(window: Window, share: float) -> Window:
     """With a share of its size, and a few pixels, added on each side."""
     return windows.grown(window, share * np.array(windows.shape_of(window)) + 8)
@@ -113,7 +118,7 @@ class View:
         """A map of the blocks, or a stack of them, at the pixels of a `part` of the window."""
         part = windows.relative(part, self.window)
         if not self.is_reduced:
-            return values[(..., *part)]
+            return last_axes(values, part)
         matrices = map(_resampling, windows.shape_of(self.window), self.shape)
         return _along_axes(values, [m[rows] for m, rows in zip(matrices, part, strict=True)])
 

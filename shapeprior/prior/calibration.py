@@ -47,7 +47,7 @@ def learn_trust(
 
 
 def _counts(seen: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Pixels by the shift that they need to pass 0.5: deep inside, just inside, just out, beyond."""
+    """Pixels by the shift they need to pass 0.5: deep inside, just inside, just out, beyond."""
     thresholds = np.concatenate([[0], 1 / (1 + np.exp(SHIFTS[::-1])), [1]])
 
     def histogram(values: np.ndarray) -> np.ndarray:
