@@ -88,10 +88,18 @@ class Look:
         if body.all():
             return "poor_fit"
         needed = EXPLAINED[self.fit.status == "ok"] * _contrast(self.inside, body)
-        if _contrast(self.inside, fit.object_log_odds > 0) > needed:
+        if _contrast(self.inside, self._shown(fit)) > needed:
             return "ok"
         is_real = is_thin or _contrast(smooth, body) > LEAST_CONTRAST
         return "poor_fit" if is_real else "empty"
+
+    def _shown(self, fit: Fit) -> np.ndarray:
+        """A fit's shape, less the parts that the map does not have at all."""
+        shape = fit.object_log_odds > 0
+        if not len(self.parts):
+            return shape
+        is_seen = (self.parts > 0.5).reshape(len(self.parts), -1).any(1)
+        return shape & is_seen[self.view.part_shares(self.view.lifted(fit)).argmax(0)]
 
     def others(self, fit: Fit) -> tuple[Fit, ...]:
         """Fits to the components that lie apart from a fit, and are like the prior's object."""

@@ -17,6 +17,7 @@ from .picture import features_of
 COARSE = {2: 1 << 14, 3: 1 << 17}
 """Blocks in a view that a prior is fitted to: several for each cell of a model's grid."""
 SLAB = 1 << 20  # pixels that are converted at a time
+DENSE, BAND = 1 << 17, 64  # a matrix with more entries is applied so many rows at a time
 
 
 def slabs(window: Window) -> Iterator[Window]:
@@ -37,7 +38,7 @@ def widened(window: Window, share: float) -> Window:
     return windows.grown(window, share * np.array(windows.shape_of(window)) + 8)
 
 
-@lru_cache(32)
+@lru_cache(8)  # a loop asks for the same few again and again
 def _resampling(wanted: int, given: int) -> np.ndarray:
     """A matrix that averages areas if it shrinks an axis, and interpolates if it stretches one."""
     ratio = given / wanted
@@ -46,13 +47,29 @@ def _resampling(wanted: int, given: int) -> np.ndarray:
     return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
+def _bands(matrix: np.ndarray) -> Iterator[tuple[np.ndarray, slice]]:
+    """A resampling matrix in pieces, each with the columns that it uses: the rest are zeros."""
+    if matrix.size <= DENSE:
+        yield matrix, slice(None)
+        return
+    for rows in np.array_split(matrix, -(-len(matrix) // BAND)):
+        (used,) = windows.bounds(rows.any(0)) or (slice(0),)
+        yield rows[:, used], used
+
+
+def _joined(pieces: list[np.ndarray], axis: int) -> np.ndarray:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis)
+
+
 def _along_axes(values: np.ndarray, matrices: Iterable[np.ndarray]) -> np.ndarray:
     """Apply a matrix along each of the last axes."""
     *others, last = matrices
-    values = values.astype(np.float32, copy=False) @ last.T
+    values = np.ascontiguousarray(values, np.float32)  # or the product bypasses BLAS
+    values = _joined([values[..., used] @ band.T for band, used in _bands(last)], -1)
     for axis, matrix in enumerate(others, -len(others) - 1):
         shape = values.shape
-        values = matrix @ values.reshape(*shape[:axis], shape[axis], -1)
+        values = values.reshape(*shape[:axis], shape[axis], -1)
+        values = _joined([band @ values[..., used, :] for band, used in _bands(matrix)], -2)
         values = values.reshape(*shape[:axis], len(matrix), *shape[axis + 1 :])
     return values
 
