@@ -98,7 +98,7 @@ class Look:
         shape = fit.object_log_odds > 0
         if not len(self.parts):
             return shape
-        is_seen = (self.parts > 0.5).reshape(len(self.parts), -1).any(1)
+        is_seen = np.array([part.max() > 0.5 for part in self.parts])
         return shape & is_seen[self.view.part_shares(self.view.lifted(fit)).argmax(0)]
 
     def others(self, fit: Fit) -> tuple[Fit, ...]:

@@ -53,7 +53,7 @@ def _bands(matrix: np.ndarray) -> Iterator[tuple[np.ndarray, slice]]:
         yield matrix, slice(None)
         return
     for rows in np.array_split(matrix, -(-len(matrix) // BAND)):
-        (used,) = windows.bounds(rows.any(0)) or (slice(0),)
+        (used,) = windows.bounds(rows.max(0) > 0) or (slice(0),)
         yield rows[:, used], used
 
 
