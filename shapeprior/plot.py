@@ -111,7 +111,7 @@ class _View:
     ) -> Figure:
         margins = 0.2 + 0.08 * max(map(len, row_names), default=0), 0.5
         inches = self.inches(-(-len(tiles) // columns), columns, tile) + margins
-        figure = Figure(tuple(inches), layout="constrained")
+        figure = Figure(tuple(inches), layout="compressed")
         axes = figure.add_subplot()
         self.draw(axes, tiles, columns)
         self.name(axes, row_names, column_names)
@@ -303,9 +303,11 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     if names is not None and len(names) != record.shapes:
         raise ValueError(f"names must have one entry for each of the {record.shapes} masks")
     stored = gallery.shapes[: record.shapes]
-    order = dict.fromkeys([*gallery.suspects, *range(len(stored))])
+    sampled = len(stored) < record.shapes  # of a large set, the gallery holds an unnamed sample
+    suspects = gallery.suspects if sampled else record.suspects
+    order = dict.fromkeys([*suspects, *range(len(stored))])
     shown = [index for index in order if index < len(stored)][:limit]
-    tiles = [_painted(stored[i] / 255, CLUTTER if i in gallery.suspects else INK) for i in shown]
+    tiles = [_painted(stored[i] / 255, CLUTTER if i in suspects else INK) for i in shown]
     coarse = _View.of(stored.mean(0), np.multiply(prior.cell, gallery.factors).tolist())
     columns = int(np.clip(len(shown), 1, 12 if prior.ndim == 2 else 5))
     varied, mode_names, steps = _modes(prior, 3)
@@ -316,7 +318,6 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     figure = Figure(inches, layout="constrained")
     top, bottom = figure.subplots(2, height_ratios=[above[1], below[1]])
     captions = [names[i][-16:] if names else str(i) for i in shown]
-    sampled = len(stored) < record.shapes  # of a large set, the gallery holds an unnamed sample
     coarse.draw(top, tiles, columns, [""] * len(shown) if sampled else captions)
     odd = f"; {len(record.suspects)} unlike the rest, in orange" if record.suspects else ""
     top.set_title(f"{len(shown)} of {record.shapes} training shapes, aligned{odd}", fontsize=10)

@@ -74,11 +74,11 @@ class Fitter:
         poses = self._search.candidates(scene.binary(), spacing, box, CANDIDATES)
         matcher = Matcher(self.gallery, self.frame, self.space, scene, box, poses)
         matcher.explore(rounds=2, width=3)
-        if self.space.max_angle >= 90:  # the search is too coarse to tell head from tail
-            best = self.place(scene, matcher.best().pose, steps=4)
-            matcher.add(
-                [best, *(self.place(scene, p, steps=4) for p in self.space.reversals(best))]
-            )
+        # Where the scene is clean, aligning its area finds the angle better than the search's steps.
+        poses = [self.place(scene, matcher.best_pose(), steps=4)]
+        if self.space.max_angle >= 90:  # those are also too coarse to tell head from tail
+            poses += [self.place(scene, pose, steps=4) for pose in self.space.reversals(poses[0])]
+        matcher.add(poses)
         return matcher.best()
 
     def follow(self, scene: Pyramid, pose: Pose, box: Window | None) -> Match:

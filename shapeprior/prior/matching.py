@@ -71,6 +71,9 @@ class Matcher:
         self._poses = self._poses + poses
         self._scores = np.vstack([self._scores, self._score(poses)])
 
+    def best_pose(self) -> Pose:
+        return self._poses[self._scores.max(1).argmax()]
+
     def best(self) -> Match:
         scores, grid = self._scores.ravel(), self._frame.grid
         voters = np.argpartition(scores, -min(VOTERS, scores.size))[-VOTERS:]
@@ -78,7 +81,7 @@ class Matcher:
         weights = np.exp((scores[voters] - top) / (SOFTNESS * abs(top) + 1e-9))
         weights /= 255 * weights.sum()
         rows, shapes = np.unravel_index(voters, self._scores.shape)
-        pose = self._poses[rows[weights.argmax()]]
+        pose = self.best_pose()
         matrix, mean = pose.matrix @ self._frame.matrix, np.zeros(grid, np.float32)
         for row in np.unique(rows):
             blend = np.tensordot(weights[rows == row], self._gallery.usable[shapes[rows == row]], 1)

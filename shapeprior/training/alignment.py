@@ -46,8 +46,9 @@ class Alignment:
         counts = np.array(
             [_seen(shape, pose, frame) for shape, pose in zip(shapes, poses, strict=True)]
         )
-        oddness = Oddness(counts, shapes)
-        return cls(frame, poses, space, usual, oddness, oddness.suspects(counts, shapes))
+        borders = np.array([shape.on_border for shape in shapes])
+        oddness = Oddness(counts, borders)
+        return cls(frame, poses, space, usual, oddness, oddness.suspects(counts, borders))
 
 
 def _seen(shape: Shape, pose: Pose, frame: Frame) -> np.ndarray:

@@ -10,7 +10,7 @@ from ..prior.fitting import Fitter
 from .shapes import Given, Shape, require_size
 from .suspects import WEIGHT, Oddness
 
-IN_MEMORY = {2: 2400, 3: 400}  # masks, by their number of axes
+IN_MEMORY = {2: 1200, 3: 300}  # masks, by their number of axes
 MINIBATCH = {2: 1024, 3: 128}
 ANGLE_STEP = 15.0
 
@@ -37,9 +37,10 @@ class Stream:
         turns = space.orientations(ndim, ANGLE_STEP) if space else []
         parts = np.array_split(self._order, -(-len(self._order) // MINIBATCH[ndim]))
         for done, indices in enumerate(parts, 1):
-            shapes = [self._given.shape(index) for index in indices]
-            counts = np.array([self._counts(fitter, shape, turns) for shape in shapes])
-            for row, distance in self._oddness.suspects(counts, shapes).items():
+            shapes = map(self._given.shape, indices)  # one at a time: they are larger than counts
+            seen = [(self._counts(fitter, shape, turns), shape.on_border) for shape in shapes]
+            counts, borders = map(np.array, zip(*seen, strict=True))
+            for row, distance in self._oddness.suspects(counts, borders).items():
                 counts[row] *= WEIGHT
                 self.suspects[int(indices[row])] = distance
             yield counts

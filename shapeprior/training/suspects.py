@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from .shapes import Shape
-
 FEWEST = 8  # masks are needed to tell what is usual
 WRONG_SHARE = 0.12  # so many masks may be wrong in the same way without vouching for each other
 OUTLYING = 3.5  # robust standard deviations
@@ -14,10 +12,13 @@ WEIGHT = 0.1  # of a suspect: what a Student's t with few degrees of freedom giv
 
 
 class Oddness:
-    """How far shapes are from the nearer part of a training set, and how far is too far."""
+    """How far shapes are from the nearer part of a training set, and how far is too far.
 
-    def __init__(self, counts: np.ndarray, shapes: list[Shape]) -> None:
-        self._usual_border = float(np.median([shape.on_border for shape in shapes]))
+    `borders` is each shape's `Shape.on_border`.
+    """
+
+    def __init__(self, counts: np.ndarray, borders: np.ndarray) -> None:
+        self._usual_border = float(np.median(borders))
         references = counts[:: -(-len(counts) // REFERENCES), :2]
         self._references = references.reshape(len(references), 2, -1)
         distances = self._distances(references)
@@ -35,9 +36,9 @@ class Oddness:
         rank = min(int(WRONG_SHARE * both.shape[1]) + 2, both.shape[1] - 1)
         return np.partition(1 - both / (either + 1e-6), rank, axis=1)[:, rank]
 
-    def suspects(self, counts: np.ndarray, shapes: list[Shape]) -> dict[int, float]:
+    def suspects(self, counts: np.ndarray, borders: np.ndarray) -> dict[int, float]:
         """The distances of those shapes that are too far, by index."""
         # Alignment zooms in on an inverted mask until the little that it shows fits well.
-        inverted = np.array([shape.on_border for shape in shapes]) > self._usual_border + 0.5
+        inverted = borders > self._usual_border + 0.5
         distances = self._distances(counts) + inverted
         return {int(i): float(distances[i]) for i in np.flatnonzero(distances > self._limit)}

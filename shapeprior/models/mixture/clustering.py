@@ -35,7 +35,7 @@ def components_of(shapes: np.ndarray, wanted: int | None) -> np.ndarray:
         due = [
             (clean * len(side), side, index)
             for clean, side, index in splits
-            if side.any() and (wanted or len(side) > PLENTY or clean > SEPARATED + 0.8 / len(side))
+            if side.any() and (wanted or len(side) > PLENTY or clean > SEPARATED + 1.3 / len(side))
         ]
         if not due:
             break
