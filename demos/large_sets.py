@@ -9,7 +9,6 @@ drawing takes is left out. The last run has a grid of 128×128. In all it takes 
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -37,22 +36,17 @@ class Animals(Sequence):
         return mask
 
 
-def resident_bytes() -> int:
-    """What the processes that this one started hold or, without any, what this one holds."""
-    total, own = 0, psutil.Process()
-    for process in own.children(recursive=True) or [own]:
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
-    return total
+def own_bytes() -> int:
+    return psutil.Process().memory_info().rss
 
 
-def peak_bytes(job: Callable[[], object]) -> int:
-    """Run `job`, and return the most memory that was held meanwhile."""
+def peak_bytes(job: Callable[[], object], held: Callable[[], int] = own_bytes) -> int:
+    """Run `job`, and return the most memory that was `held` meanwhile."""
     done, seen = threading.Event(), []
 
     def watch() -> None:
         while not done.wait(0.02):
-            seen.append(resident_bytes())
+            seen.append(held())
 
     (watcher := threading.Thread(target=watch)).start()
     try:
