@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .geometry import windows
+from .geometry.overlap import overlap
 from .inputs import Spacing
 from .protocol import Fit, ShapePrior
 
@@ -60,10 +61,6 @@ def _require(holds: object, failure: str) -> None:
         raise AssertionError(f"not a valid ShapePrior: {failure}")
 
 
-def _overlap(first: np.ndarray, second: np.ndarray) -> float:
-    return (first & second).sum() / max((first | second).sum(), 1)
-
-
 def _check_fit(fit: Fit, shape: tuple[int, ...], call: str) -> None:
     _require(isinstance(fit, Fit), f"{call} must return a Fit")
     _require(
@@ -97,7 +94,7 @@ def _check_infer(prior: ShapePrior, mask: np.ndarray) -> None:
         "infer(box=)": prior.infer(evidence, box=windows.bounds(mask)),
     }
     for call, found in starts.items():
-        _require(_overlap(found.object_log_odds > 0, mask) > 0.5, f"{call} misses its own object")
+        _require(overlap(found.object_log_odds > 0, mask) > 0.5, f"{call} misses its own object")
     nothing = prior.infer(np.full(mask.shape, -3.0))
     _require(nothing.status == "empty" and not nothing.mask.any(), "infer invents an object")
 
@@ -106,7 +103,7 @@ def _check_robust_fit(prior: ShapePrior, mask: np.ndarray) -> None:
     fit = prior.robust_fit(mask)
     _check_fit(fit, mask.shape, "robust_fit")
     _require(fit.status == "ok", f"robust_fit calls its own object {fit.status}")
-    _require(_overlap(fit.mask, mask) > 0.9, "robust_fit spoils a good mask")
+    _require(overlap(fit.mask, mask) > 0.9, "robust_fit spoils a good mask")
     nothing = prior.robust_fit(np.zeros_like(mask))
     _require(nothing.status == "empty" and not nothing.mask.any(), "robust_fit invents an object")
 

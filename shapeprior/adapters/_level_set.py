@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry import windows
+from ..geometry.overlap import overlap
 from ..geometry.windows import Window
 from ..inputs import Box, Spacing, as_image, as_mask, as_window
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
 from .evolution import ENERGIES, Callback, Reason, Run, Stage
-from .faults import overlap
 from .result import Segmentation
 from .shape_term import ShapeTerm
 from .view import View, widened

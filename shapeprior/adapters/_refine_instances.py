@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage as ndi
 
 from ..geometry import windows
+from ..geometry.overlap import overlap
 from ..geometry.pose import Pose, as_floats
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_numbers, as_spacing
 from ..protocol import Fit, ShapePrior, Status
-from .faults import overlap
 from .shape_term import MASK_EVIDENCE, ShapeTerm
 
 ROOM = 0.6  # of an instance's length, on each side: how far its hidden part may reach

@@ -18,11 +18,6 @@ def size_of(mask: np.ndarray) -> float:
     return float(np.count_nonzero(mask) + 1) ** (1 / mask.ndim)
 
 
-def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """Intersection over union."""
-    return float(np.count_nonzero(first & second) / (np.count_nonzero(first | second) or 1))
-
-
 @dataclass(frozen=True)
 class Suspicion:
     """Errors come in patches: votes are doubted around those that contradict a sure prediction.

@@ -4,11 +4,12 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from ..geometry import windows
+from ..geometry.overlap import overlap
 from ..geometry.resample import blur
 from ..geometry.windows import Window
 from ..inputs import Spacing
 from ..protocol import Fit, ShapePrior, Status
-from .faults import overlap, size_of
+from .faults import size_of
 from .prediction import Prediction
 from .shape_term import ShapeTerm, logit
 from .view import View, widened

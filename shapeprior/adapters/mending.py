@@ -12,10 +12,11 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from ..geometry import windows
+from ..geometry.overlap import overlap
 from ..geometry.resample import blur
 from ..geometry.windows import Window
 from ..protocol import Fit
-from .faults import Suspicion, anchored, overlap, size_of
+from .faults import Suspicion, anchored, size_of
 from .look import Look
 from .shape_term import MASK_EVIDENCE
 

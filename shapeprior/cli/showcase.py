@@ -14,6 +14,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from .. import adapters, datasets, io
+from ..geometry.overlap import overlap
 from ..models import ShapeOdds
 from ..prior.prior import Prior
 from ..training.train import train
@@ -34,10 +35,7 @@ class Trial(NamedTuple):
     @property
     def ious(self) -> list[float]:
         """Without and with the prior, against the whole animal."""
-        truth = self.scene.mask
-        return [
-            (mask & truth).sum() / (mask | truth).sum() for mask in (self.plain, self.result.mask)
-        ]
+        return [overlap(mask, self.scene.mask) for mask in (self.plain, self.result.mask)]
 
 
 def run(folder: Path, quick: bool) -> None:

@@ -74,7 +74,7 @@ class Fitter:
         poses = self._search.candidates(scene.binary(), spacing, box, CANDIDATES)
         matcher = Matcher(self.gallery, self.frame, self.space, scene, box, poses)
         matcher.explore(rounds=2, width=3)
-        # Where the scene is clean, aligning its area finds the angle better than the search's steps.
+        # In a clean scene, aligning areas finds the angle better than the steps of the search.
         poses = [self.place(scene, matcher.best_pose(), steps=4)]
         if self.space.max_angle >= 90:  # those are also too coarse to tell head from tail
             poses += [self.place(scene, pose, steps=4) for pose in self.space.reversals(poses[0])]

@@ -17,7 +17,7 @@ RANK = 160  # of the table of scores: as good as the full one, and five times as
 TOLERANCE = 0.5  # cells that two outlines may lie apart
 ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
 UNMATCHED = 0.2  # the cost of a stretch of outline, against the gain where it is matched
-LOCAL_VOTERS, LOCAL_REACH = 150, 1.6  # shapes, and cells
+LOCAL_VOTERS, LOCAL_REACH = 150, 3.2  # shapes, and cells
 MAX_SHAPES = 1200
 
 

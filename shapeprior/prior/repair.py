@@ -25,7 +25,7 @@ OBJECT_BONUS = 0.18  # nats: offsets a cut's taste for short outlines
 # Each for speckle, and for patches.
 PREDICTION_WEIGHT = 2.4, 0.6
 PIXEL_WEIGHT = 1.0, 0.03  # of a wrong pixel's surprise: within a patch, one more is hardly news
-OUTLINE_COST = 0.25, 0.14
+OUTLINE_COST = 0.0, 0.14
 
 # For patches only, as shares of a surprise.
 HIDDEN_OUTLINE = 0.75  # the true outline runs through clutter or through a gap

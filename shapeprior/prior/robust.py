@@ -17,6 +17,7 @@ TEMPER, DOUBT = 0.19, 0.06  # of the repaired mask, as the model reads it
 REPAIRED_TRUST = 0.12
 GUIDE_LIMIT = 4.5  # nats
 GUIDE_SHARE, LOCAL_GUIDE_SHARE = 0.18, 0.6  # that the first prediction keeps in later ones
+VOTE_WEIGHT, NEIGHBOUR_WEIGHT = 0.7, 1.8  # under speckle: of the gallery, and of nearby pixels
 OVERHANG = 0.15  # of the grid's size: how far beyond it a part of the object may still reach
 BELIEVED = 4.0  # the least log-odds of a pixel that the repair leaves as it was observed
 SPECKLED = 0.004  # the share of stray pixels, too small for the blocks, that counts as speckle
@@ -115,6 +116,6 @@ def _local_guide(fitter: Fitter, blocks: Blocks, estimate: Estimate, noise: Nois
     evidence = blocks.votes * np.where(blocks.votes > 0, *noise.surprise.astype(F))
     on_gallery = Pyramid(evidence[None], blocks.matrix).on_grid(matrix, gallery.grid)[0]
     p = gallery.local_vote(on_gallery * F(np.prod(gallery.factors) ** 0.5)).clip(0.01, 0.99)
-    return warp(
-        np.log(p / (1 - p)), np.linalg.solve(matrix, blocks.matrix), blocks.votes.shape, None
-    )
+    to_gallery = np.linalg.solve(matrix, blocks.matrix)
+    vote = warp(np.log(p / (1 - p)), to_gallery, blocks.votes.shape, None)
+    return F(VOTE_WEIGHT) * vote + F(NEIGHBOUR_WEIGHT) * blur(evidence, 0.9)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...geometry import windows
+from ...geometry.overlap import overlap
 from ...geometry.pose import as_floats
 from ...protocol import MAX_LOG_ODDS, Fit, render
-from ..faults import overlap
 from ..shape_term import MASK_EVIDENCE, ShapeTerm
 from .view import F, View
 

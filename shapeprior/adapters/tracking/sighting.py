@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ...geometry.overlap import overlap
 from ...geometry.resample import blur
-from ..faults import overlap
 from .scenery import Plate
 from .silhouettes import Place
 from .view import F, View, grow
