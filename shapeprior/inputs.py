@@ -24,7 +24,7 @@ def as_numbers(values: ArrayLike, name: str, ndim: int | None = None) -> np.ndar
     if array.dtype.kind not in "biuf":
         raise ValueError(
             f"{name} must be an array of numbers, not {type(values).__name__} of {array.dtype}; "
-            "read files with shapeprior.read_mask or shapeprior.read_image"
+            "read files with shapeprior.read_mask or shapeprior.io.read_image"
         )
     if ndim is not None and array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} axes, but its shape is {array.shape}")

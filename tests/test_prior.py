@@ -91,10 +91,11 @@ def test_no_object_is_invented(prior):
         assert fit.log_odds.max() < 0
 
 
-def test_other_objects_are_a_poor_fit(prior):
+def test_other_objects_are_a_poor_fit(prior, animals):
     noise = ndi.gaussian_filter(np.random.default_rng(0).normal(size=(90, 120)), 4) > 0
     square = np.pad(np.ones((50, 50), bool), 30)
-    for other in (disc((90, 120), (45, 60), 30), square, noise, np.ones((90, 120), bool)):
+    full, inverted = np.ones((90, 120), bool), ~animals[30]
+    for other in (disc((90, 120), (45, 60), 30), square, noise, full, inverted):
         assert prior.robust_fit(other).status == "poor_fit"
 
 
@@ -201,3 +202,8 @@ def test_tiny_images_are_no_object(prior, shape):
     mask.flat[0] = True
     assert prior.robust_fit(mask).mask.shape == shape
     assert np.isfinite(prior.log_prob(mask))
+
+
+def test_log_prob_takes_masks_of_different_sizes(prior, animals):
+    masks = [animals[30], placed(animals[31])]
+    assert_array_equal(prior.log_prob(masks), [prior.log_prob(mask) for mask in masks])

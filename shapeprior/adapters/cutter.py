@@ -117,7 +117,8 @@ class Cutter:
     def hidden(self, mask: np.ndarray) -> np.ndarray:
         """Where something lies in front of a mask."""
         occluders = self._occluders(self._coarse.read(mask) > 0.5)
-        return self._coarse.in_image(occluders, self._shape, 0) > 0.5
+        # Generously, or the finer mask would leave slivers of itself along the occluder.
+        return self._coarse.in_image(occluders, self._shape, 0) > 0.15
 
     def _scribbled_middle(self) -> list[float]:
         marks, places = self._coarse.marks, self._coarse.positions(self._box)

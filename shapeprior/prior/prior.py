@@ -1,6 +1,6 @@
 """`Prior`: a model with pose, robustness and input checks, which is what users hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -178,11 +178,13 @@ class Prior:
     def log_prob(
         self, mask: ArrayLike, *, given: ArrayLike | None = None, spacing: Spacing = None
     ) -> Any:
-        """The log-probability in nats of a mask on the model's grid; an array for a stack.
+        """The log-probability in nats of a mask on the model's grid; an array for several.
 
         With `given`, a bool map: that of the other pixels, conditional on those. It is the
         difference of two log-probabilities, and so an estimate even where those are bounds.
         """
+        if isinstance(mask, Sequence) and len({np.shape(one) for one in mask}) > 1:
+            return np.array([self.log_prob(one, given=given, spacing=spacing) for one in mask])
         masks = as_numbers(mask, "mask")
         if masks.ndim not in (self.ndim, self.ndim + 1):
             raise ValueError(f"mask must have {self.ndim} axes, or one more for a stack of masks")

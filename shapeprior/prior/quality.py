@@ -18,6 +18,7 @@ OUTLINE_WIDTH = 0.6  # cells
 AGREEMENT = 0.56  # real shapes reach about 0.8, damaged ones 0.7, and other objects 0.5
 LEAST_FILLED = 0.42  # of the predicted shape, where it is in view
 LATENT_EMPHASIS = 3.0
+INVERTED = 0.85  # of the border is object only if object and background were swapped
 MOSTLY = 0.75
 PLACING_STEPS = 10
 STRAY_CELL_NATS = 2.0  # for each cell's worth of the mask that lies beyond the grid
@@ -32,8 +33,9 @@ def judged(fit: Fit, shapes: int) -> Fit:
     to_window = np.linalg.solve(block_matrix(fit.window), fit.grid_matrix)
     log_odds = fit.grid_log_odds
     observed = fit.evidence if fit.observed is None else fit.observed
-    enclosed = all((observed.take([0, -1], axis) < 0).all() for axis in range(observed.ndim))
-    beyond = -1.0 if enclosed else 0.0  # no shape crosses a border that is all background
+    rim = np.concatenate([observed.take([0, -1], axis).ravel() for axis in range(observed.ndim)])
+    inverted = np.mean(rim > 0) > INVERTED
+    beyond = -1.0 if (rim < 0).all() else 0.0  # no shape crosses a border that is all background
     seen = warp(observed.astype(np.float32, copy=False), to_window, log_odds.shape, beyond)
     result = log_odds + warp(fit.evidence, to_window, log_odds.shape) > 0
     p = sigmoid(log_odds)
@@ -47,7 +49,7 @@ def judged(fit: Fit, shapes: int) -> Fit:
     expected = np.vdot(returned, predicted) / np.sqrt(length * np.vdot(predicted, predicted) + 1e-9)
     needed = AGREEMENT * shapes / (shapes + 0.5)  # few masks predict new ones less well
     filled = support * p.sum() > LEAST_FILLED * p[seen != 0].sum()
-    good = borne_out * expected > needed and filled and (seen < 0).any()
+    good = borne_out * expected > needed and filled and not inverted and (seen < 0).any()
     return replace(fit, status="ok" if good else "poor_fit", support=support)
 
 

@@ -85,14 +85,15 @@ def robust_estimate(
     blocks = Blocks(observation, fitter.matrix(estimate.pose), fitter.frame.grid)
     log_odds = blocks.read(estimate.posterior.log_odds, fitter.matrix(estimate.pose))
     guide = log_odds.clip(-GUIDE_LIMIT, GUIDE_LIMIT)
-    noise = Noise.estimate(blocks.votes, guide)
+    telling = _without_bystander(blocks.votes, log_odds)
+    noise = Noise.estimate(telling, guide)
     share = GUIDE_SHARE
     if noise.patchiness < 0.5:
         guide, share = _local_guide(fitter, blocks, estimate, noise), LOCAL_GUIDE_SHARE
 
     def repaired() -> np.ndarray:
         blended = log_odds + F(share) * (guide - log_odds)
-        return repair(blocks.votes, blended, Noise.estimate(blocks.votes, blended), blocks.size)
+        return repair(blocks.votes, blended, Noise.estimate(telling, blended), blocks.size)
 
     mask = repaired()
     for _ in range(ROUNDS):
@@ -107,6 +108,14 @@ def robust_estimate(
     as_observed = F(BELIEVED) * (blocks.pixels * sign > 0)
     belief = np.maximum(sign * prediction + as_observed, np.maximum(as_observed, 0.5))
     return estimate, blocks.window, sign * belief - prediction
+
+
+def _without_bystander(votes: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """One separate object nearby says nothing of the errors on this one, so it is not counted."""
+    labels, count = ndi.label(votes > 0)
+    sizes = np.bincount(labels.ravel(), minlength=count + 1)
+    sizes[0] = sizes[labels[log_odds > -1]] = 0
+    return np.where(labels == sizes.argmax(), F(-1), votes) if sizes.any() else votes
 
 
 def _local_guide(fitter: Fitter, blocks: Blocks, estimate: Estimate, noise: Noise) -> np.ndarray:

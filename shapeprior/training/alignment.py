@@ -47,7 +47,7 @@ class Alignment:
             [_seen(shape, pose, frame) for shape, pose in zip(shapes, poses, strict=True)]
         )
         borders = np.array([shape.on_border for shape in shapes])
-        oddness = Oddness(counts, borders)
+        oddness = Oddness(counts, borders, aligned=space is not None)
         return cls(frame, poses, space, usual, oddness, oddness.suspects(counts, borders))
 
 
