@@ -1,4 +1,4 @@
-"""What each of our departures from the ShapeOdds paper is worth.
+"""Departures from the ShapeOdds paper that its demo does not measure: M-step, bound and MRF.
 
 python benchmarks/shapeodds_departures.py [FILE.npz]   # with `train` and `test`; else made-up masks
 """
@@ -17,25 +17,17 @@ from shapeprior.models.shapeodds.learning import Statistics, maximise, principal
 from shapeprior.models.shapeodds.posterior import Beliefs, PairedBasis
 from shapeprior.models.shapeodds.smoothness import Smoothness
 
-VARIANTS = {
-    "equation 30, 20-piece bound": (ShapeOdds(hyperparameters="paper", bound="piecewise"), False),
-    "evidence update, 20-piece bound": (ShapeOdds(bound="piecewise"), False),
-    "evidence update, probit": (ShapeOdds(), False),
-    "augmented, equation 30, probit": (ShapeOdds(hyperparameters="paper"), True),
-    "augmented, evidence update, 20-piece bound": (ShapeOdds(bound="piecewise"), True),
-    "augmented, evidence update, probit (default)": (ShapeOdds(), True),
-}
 MOST_STEPS = 2000
 
 
-def variants(train, test):
+def bounds(train, test):
     sp.train(train[:20], model=ShapeOdds(4, 2), align="none").log_prob(test[0])  # compile
-    for name, (model, augment) in VARIANTS.items():
+    for bound in "piecewise", "probit":
         start = time.process_time()
-        prior = sp.train(train, model=model, align="none", augment=augment)
+        prior = sp.train(train, model=ShapeOdds(bound=bound), align="none", augment=False)
         seconds = time.process_time() - start
         print(
-            f"{name}: {prior.model.describe()}, {seconds:.1f} s, "
+            f"{bound}: {prior.model.describe()}, {seconds:.1f} s, "
             f"reconstruction {sp.evaluation.reconstruction(prior, test).cross_entropy:.3f}, "
             f"completion {sp.evaluation.completion(prior, test).cross_entropy:.3f}, "
             f"log_prob {prior.log_prob(test).mean():.0f}"
@@ -101,4 +93,4 @@ if __name__ == "__main__":
     else:
         train, test = np.split(np.array(sp.datasets.animals(150, size=(32, 40))), [100])
     m_step(train)
-    coherence(variants(train, test), test)
+    coherence(bounds(train, test), test)

@@ -214,8 +214,9 @@ def main() -> None:
     option("data", nargs="?", type=Path, help="a folder with NAME.npz")
     option("--name", default="horses32")
     option("--output", type=Path, default=Path("shapeodds_paper"))
+    option("--only", choices=["samples", "generalisation", "robustness"])
     option("--repeats", type=int, default=10, help="draws of each training set; 10 in the paper")
-    option("--sbm-repeats", type=int, default=1, help="the same for ShapeBM; 0 leaves it out there")
+    option("--sbm-repeats", type=int, default=1, help="the same for ShapeBM, which is slower")
     option("--without", action="append", default=[], metavar="MODEL", help="leave a model out")
     option("--cases", type=int, help="test masks for robustness; all by default")
     option("--minutes", type=float, default=np.inf, help="start no new work after this time")
@@ -231,11 +232,13 @@ def main() -> None:
     usual = 1 if args.quick else args.repeats
     repeats = {e: args.sbm_repeats if isinstance(e.model, SBM) else usual for e in entries}
     cases = len(data["test"][: 2 if args.quick else args.cases])
-    text = (
-        samples(study, entries, args.output)
-        + generalisation(study, {e: n for e, n in repeats.items() if n > 0}, args.output)
-        + robustness(study, entries, RATES[::4] if args.quick else RATES, cases, args.output)
-    )
+    rates = RATES[::4] if args.quick else RATES
+    experiments = {
+        "samples": lambda: samples(study, entries, args.output),
+        "generalisation": lambda: generalisation(study, repeats, args.output),
+        "robustness": lambda: robustness(study, entries, rates, cases, args.output),
+    }
+    text = "".join(run() for name, run in experiments.items() if args.only in (None, name))
     (args.output / "results.md").write_text(text, encoding="utf-8")
     print(f"{text}The tables and pictures are in {args.output}")
 
