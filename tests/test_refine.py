@@ -91,6 +91,11 @@ def test_a_second_object_is_reported(prior, animals):
     assert not refine(np.hstack([animals[33], disc((120, 160), (60, 80), 15)]), prior).others
 
 
+def test_a_twin_is_reported_however_unusual_both_are(prior, animals, monkeypatch):
+    monkeypatch.setattr("shapeprior.adapters.look.OTHER_OVERLAP", 1.0)
+    assert len(refine(np.hstack([animals[33]] * 2), prior).others) == 1
+
+
 NOTHING = {
     "zeros": np.zeros((90, 120)),
     "faint": np.full((90, 120), 0.3),
@@ -197,6 +202,7 @@ def test_calibration_refuses_what_does_not_pair_up(prior, truth):
     for maps, truths, message in [
         ([truth], [], "equally many"),
         ([], [], "at least one"),
+        ([truth], [soft(truth)], r"truths\[0\] holds probabilities"),
         ([truth], [truth[1:]], r"truths\[0\] has shape"),
         ([truth * 9.0], [truth], r"probabilities\[0\].*sigmoid"),
     ]:

@@ -76,3 +76,8 @@ def test_an_empty_map_has_no_objects(cell_prior):
 def test_only_instance_maps_are_taken(cell_prior, ids):
     with pytest.raises(ValueError, match="instances must"):
         refine_instances(ids, cell_prior)
+
+
+def test_an_unknown_id_is_refused(cell_prior):
+    with pytest.raises(ValueError, match="no object has the id 999"):
+        refine_instances(np.zeros((9, 9), int), cell_prior).whole(999)

@@ -54,7 +54,8 @@ class Instances:
 
     def whole(self, number: int) -> np.ndarray:
         """The whole shape of the object with that id, in the image's size."""
-        one = self.objects[number]
+        if (one := self.objects.get(number)) is None:
+            raise ValueError(f"no object has the id {number!r}; the ids are the keys of `objects`")
         return windows.pasted(one.mask, one.window, self.labels.shape, False)
 
 

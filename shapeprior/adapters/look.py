@@ -25,6 +25,7 @@ EXPLAINED = {True: 0.35, False: 0.58}
 """Of a map's own contrast, that a shape must reach; by whether the prior took it for its object."""
 LEAST_OTHER = 0.2  # of the object's size: a smaller component is no second object
 OTHER_OVERLAP = 0.7  # with its own prediction, of a component that is one
+TWIN_SIZE, TWIN_OVERLAP = 0.8, 0.93  # of the kept object's, that its twin reaches
 
 
 class Look:
@@ -109,12 +110,22 @@ class Look:
         sizes = np.bincount(components.ravel())
         covered = np.bincount(components[shape], minlength=len(sizes))
         is_large = sizes > max(LEAST_OTHER * shape.sum(), LEAST_BLOCKS)
+        is_apart = covered < LEAST_PIECE * sizes
+        kept = ~is_apart[components] & (components > 0)
         found = []
-        for number in 1 + np.flatnonzero((is_large & (covered < LEAST_PIECE * sizes))[1:]):
+        for number in 1 + np.flatnonzero((is_large & is_apart)[1:]):
             other = self._search(component := components == number)
-            if other.status == "ok" and _agreement(other, component) > OTHER_OVERLAP:
+            agreement = _agreement(other, component)
+            is_plain = other.status == "ok" and agreement > OTHER_OVERLAP
+            if is_plain or self._is_twin(sizes[number], agreement, kept):
                 found.append(self.view.lifted(other))
         return tuple(found)
+
+    def _is_twin(self, size: int, agreement: float, kept: np.ndarray) -> bool:
+        """However unusual the kept object is, one as large that fits as well is a second."""
+        if not kept.any() or size < TWIN_SIZE * np.count_nonzero(kept):
+            return False
+        return agreement > TWIN_OVERLAP * _agreement(self._search(kept), kept)
 
 
 def _agreement(fit: Fit, mask: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from ..inputs import as_classes, require_shape
 
 SHIFTS = np.linspace(-3, 3, 25)  # of the log-odds, that are tried
 OUTLINE = 0.05  # of the object's size: errors nearer to its outline are jitter, and no faults
+ROUNDING = 1e-3  # by which a truth in floats may miss 0 and 1
 
 
 def learn_trust(
@@ -29,7 +30,7 @@ def learn_trust(
         if output is None or truth is None:
             raise ValueError("probabilities and truths must be equally many: one of each to a case")
         seen = as_classes(output, f"probabilities[{index}]", ndim, labels)[0]
-        inside = as_classes(truth, f"truths[{index}]", ndim, labels)[0] > 0.5
+        inside = _as_truth(truth, f"truths[{index}]", ndim, labels)
         require_shape(inside, f"truths[{index}]", seen.shape)
         counts += _counts(seen, inside)
     accepted = counts.cumsum(1)[:, :-1]
@@ -44,6 +45,16 @@ def learn_trust(
         float((counts[0].sum() - deep[best]) / area),
         float(far[best] / area),
     )
+
+
+def _as_truth(truth: ArrayLike, name: str, ndim: int, labels: tuple[int, ...]) -> np.ndarray:
+    inside = as_classes(truth, name, ndim, labels)[0]
+    if ((inside > ROUNDING) & (inside < 1 - ROUNDING)).any():
+        raise ValueError(
+            f"{name} holds probabilities, but a truth must be a mask; the order is "
+            "calibrate(probabilities, truths), and a soft truth needs `truth > 0.5`"
+        )
+    return inside > 0.5
 
 
 def _counts(seen: np.ndarray, inside: np.ndarray) -> np.ndarray:
