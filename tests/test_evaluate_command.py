@@ -54,3 +54,8 @@ def test_mistakes_are_explained(folder):
     }.items():
         result = evaluate(*arguments)
         assert result.exit_code and message in result.stderr
+
+
+def test_too_few_masks_to_split_point_to_the_option(animals, tmp_path):
+    write_mask(tmp_path / "a.png", animals[0])
+    assert "--training" in evaluate(tmp_path).stderr

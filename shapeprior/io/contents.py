@@ -86,6 +86,7 @@ def _from_raster(name: str, raster: Raster, options: Options) -> Iterator[Item |
         yield Skipped(name, "is empty")
         return
     item = Item(name, mask, found.known(), raster.spacing, (found.labels or [1])[0])
+    item.is_colour = found.is_colour
     if len(found.labels) > 1 and (options.labels is not False or options.instances):
         item.pixels = _as_ids(found.ids, mask)
     yield from split_instances(item) if options.instances else [item]

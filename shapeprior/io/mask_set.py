@@ -7,6 +7,7 @@ from typing import NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from .options import spelled
 from .raster import Spacing
 
 
@@ -27,6 +28,7 @@ class Item:
     spacing: Spacing | None = None
     label: int = 1  # the id that a bool mask was stored as
     class_name: str | None = None
+    is_colour: bool = False  # the ids are 0xRRGGBB
 
     def ids(self) -> NDArray:
         """Return the mask as a label map."""
@@ -69,6 +71,10 @@ class MaskSet(Sequence[NDArray]):
                 np.broadcast_to(True, item.pixels.shape) if item.known is None else item.known
                 for item in items
             ]
+
+    def spelled(self, index: int, id_: int) -> str:
+        """Return an id of one mask as `label=` takes it: a colour is ``#rrggbb``."""
+        return str(spelled(id_, self._items[index].is_colour))
 
     def __len__(self) -> int:
         return len(self._items)

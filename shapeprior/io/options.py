@@ -45,6 +45,11 @@ def canonical(label: Label) -> Label:
     return int(label) if re.fullmatch(r"-?\d+", label) else label
 
 
+def spelled(id_: int, is_colour: bool) -> Label:
+    """Return an id as a user would type it."""
+    return f"#{id_:06x}" if is_colour else id_
+
+
 def label_list(labels: Labels | None) -> list[Label] | None:
     """Return one label or several as a list."""
     if labels is None:

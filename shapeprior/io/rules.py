@@ -17,15 +17,16 @@ from .measures import (
     has_no_colour,
     levels_of,
 )
-from .options import Label, Options, listing, no_such_label
+from .options import Label, Options, listing, no_such_label, spelled
 from .raster import Raster
 
 _WHITE = 0xFFFFFF
 _VOC_VOID, _VOC_VOID_COLOUR = 255, 0xE0E0C0
 _SMALL_INDEX = 64  # class indices lie below it, and grey levels that are meant to be seen above
-_FLAT = 0.3  # the flatness above which pixels are regions, and below which they are slopes
+FLAT = 0.3  # the flatness above which pixels are regions, and below which they are slopes
 _MOST_OF_BORDER = 0.7  # even a disc that is cropped to its box covers less of the border
 _INK = 0.01, 0.8  # the least and the most of a page that a silhouette covers
+_SPECK = 25  # pixels: a smaller piece is no object
 _BLENDED = "has {} values that run into each other, as in a photo (threshold= would cut them)"
 
 
@@ -51,7 +52,7 @@ class LabelMap:
 
     def spelled(self, ids: list[int]) -> list[Label]:
         """Return ids as a user would type them."""
-        return [f"#{id_:06x}" if self.is_colour else id_ for id_ in ids]
+        return [spelled(id_, self.is_colour) for id_ in ids]
 
     def _isin(self, ids: list[int]) -> NDArray[np.bool_]:
         return np.isin(self.ids, ids)
@@ -110,14 +111,14 @@ def _from_channels(pixels: NDArray, raster: Raster, options: Options) -> LabelMa
     if channels > 4:
         raise Refusal(f"has {channels} channels; save the mask's channel alone")
     colour = pixels[..., :3] if channels > 2 else pixels[..., :1]
-    if channels in (2, 4) and _holds_shape(pixels[..., -1], colour):
+    if channels in (2, 4) and holds_shape(pixels[..., -1], colour):
         return _from_alpha(pixels[..., -1], colour, options)
     if has_no_colour(colour):
         return _from_grey(colour[..., 0], raster, options)
     return _from_colour(colour, raster, options)
 
 
-def _holds_shape(alpha: NDArray, colour: NDArray) -> bool:
+def holds_shape(alpha: NDArray, colour: NDArray) -> bool:
     """Tell a cut-out from a picture that has a few transparent corners."""
     clear = np.mean(alpha < alpha.max() / 2)
     return bool(clear > 0.01 or (clear > 0 and not np.ptp(colour, axis=(0, 1)).any()))
@@ -146,7 +147,7 @@ def _from_colour(rgb: NDArray, raster: Raster, options: Options) -> LabelMap:
         on_white = border_share(lightness > 240, True) > 0.5
     paper = _WHITE if on_white else 0
     contrast = 255 - lightness if on_white else as_bytes(rgb).max(axis=-1)
-    is_soft = flatness(codes, (contrast > 0) & (contrast < contrast.max())) < _FLAT
+    is_soft = flatness(codes, (contrast > 0) & (contrast < contrast.max())) < FLAT
     if raster.is_lossy or is_soft or options.threshold is not None:
         return _from_grey(contrast, replace(raster, is_lossy=True), replace(options, invert=False))
     colours = levels_of(codes)
@@ -170,10 +171,10 @@ def _from_grey(grey: NDArray, raster: Raster, options: Options) -> LabelMap:
     levels = levels_of(grey)
     if len(levels) > 1 and (raster.is_lossy or _is_soft(grey, levels)):
         bright = _bright_half(grey, levels, raster.is_lossy)
-        return LabelMap(bright ^ _is_inverted(bright, True, raster.is_picture, options), [1])
+        return LabelMap(bright ^ is_inverted(bright, True, raster.is_picture, options.invert), [1])
     may_be_paper = raster.is_picture and (grey.dtype == bool or _is_white(levels[-1]))
     is_plain = len(levels) == 2 and not options.label
-    if is_plain and _is_inverted(grey, levels[1], may_be_paper, options):
+    if is_plain and is_inverted(grey, levels[1], may_be_paper, options.invert):
         return LabelMap(grey == levels[0], [1])
     found = _from_ids(grey, levels)
     if len(levels) > 2 and may_be_paper and border_share(grey, levels[-1]) > 0.9:
@@ -204,7 +205,10 @@ def _from_ids(ids: NDArray, levels: list[int], is_indexed: bool = False) -> Labe
     labels = [level for level in levels if level > 0]
     void = tuple(level for level in levels if level < 0) if 0 in levels else ()
     if len(labels) > 1 and labels[-1] == _VOC_VOID and (is_indexed or labels[-2] < _SMALL_INDEX):
-        return LabelMap(ids, labels[:-1], (*void, _VOC_VOID))
+        if not _are_strays((ids > 0) & (ids != _VOC_VOID), ids == _VOC_VOID):
+            return LabelMap(ids, labels[:-1], (*void, _VOC_VOID))
+        doubt = f"has only specks of {listing(labels[:-1])} beside 255, which may be object or void"
+        return LabelMap(ids, labels, void, doubt)
     found = LabelMap(ids, labels, void)
     if _is_blended(ids, levels):
         found.doubt = _BLENDED.format(len(levels))
@@ -215,6 +219,16 @@ def _from_ids(ids: NDArray, levels: list[int], is_indexed: bool = False) -> Labe
     return found
 
 
+def _are_strays(labelled: NDArray[np.bool_], others: NDArray[np.bool_]) -> bool:
+    """Tell whether some pixels are specks, and few beside the `others`."""
+    if np.count_nonzero(labelled) > 0.1 * np.count_nonzero(others):
+        return False
+    from scipy import ndimage
+
+    pieces = ndimage.label(labelled, np.ones((3,) * labelled.ndim))[0]
+    return bool(np.bincount(pieces[labelled]).max() < _SPECK)
+
+
 def _is_soft(grey: NDArray, levels: list[int]) -> bool:
     """Tell a smooth edge from labels: its in-between values form slopes, not regions."""
     low, high = levels[0], levels[-1]
@@ -223,7 +237,7 @@ def _is_soft(grey: NDArray, levels: list[int]) -> bool:
     is_bright = _is_near_white(high) or np.mean(grey[grey > low] > 0.9 * high) > 0.25
     # A network's output has flat regions just short of black and white, so look without them too.
     bands = ((grey > low + margin) & (grey < high - margin) for margin in (0, (high - low) // 20))
-    return bool(is_bright) and any(flatness(grey, band) < _FLAT for band in bands)
+    return bool(is_bright) and any(flatness(grey, band) < FLAT for band in bands)
 
 
 def _is_blended(ids: NDArray, levels: list[int]) -> bool:
@@ -231,7 +245,7 @@ def _is_blended(ids: NDArray, levels: list[int]) -> bool:
     if len(levels) <= 16:
         return False
     solid = levels_of(ids[..., :-1, :-1][flat_pixels(ids)])
-    return len(solid) < len(levels) / 2 or flatness(ids, ids != 0) < _FLAT / 2
+    return len(solid) < len(levels) / 2 or flatness(ids, ids != 0) < FLAT / 2
 
 
 def _bright_half(grey: NDArray, levels: list[int], is_lossy: bool) -> NDArray[np.bool_]:
@@ -246,10 +260,10 @@ def _bright_half(grey: NDArray, levels: list[int], is_lossy: bool) -> NDArray[np
     return bright
 
 
-def _is_inverted(grey: NDArray, white: int, may_be_paper: bool, options: Options) -> bool:
+def is_inverted(grey: NDArray, white: int, may_be_paper: bool, invert: bool | None) -> bool:
     """Tell black on white from white on black. White is the object unless it is on most sides."""
-    if options.invert is not None:
-        return options.invert
+    if invert is not None:
+        return invert
     if not may_be_paper or (share := border_share(grey, white)) <= _MOST_OF_BORDER:
         return False
     if share < 1 or not _is_silhouette(grey != white):

@@ -68,15 +68,18 @@ def read_seeds(path: StrPath, names: Sequence[str]) -> NDArray[np.float64]:
 
 
 def read_part_names(path: StrPath) -> list[str]:
-    """Read the names of the parts in a file of seeds, in lower case and in natural order."""
+    """Read the names of the parts in a file of seeds, in lower case.
+
+    They are in the order in which the file first names them; numbers are in their own order.
+    """
     with blaming(path := Path(path)):
         return _parts(_read(path))
 
 
 def _parts(seeds: list[_Seed]) -> list[str]:
-    if len(parts := {seed.part for seed in seeds}) > MAX_PARTS:
+    if len(parts := list(dict.fromkeys(seed.part for seed in seeds))) > MAX_PARTS:
         raise Refusal(f"has {len(parts):,} parts; give each part one name in all masks")
-    return sorted(parts, key=natural_key)
+    return sorted(parts, key=natural_key) if all(map(str.isdigit, parts)) else parts
 
 
 def _read(path: Path) -> list[_Seed]:

@@ -179,3 +179,22 @@ def test_every_command_on_nifti_files(run):
     assert len(run("score", "p", "beans").stdout.splitlines()) == 4
     run("sample", "p", "-n", 1, "--masks", "drawn")
     assert_allclose(nibabel.load("drawn/1.nii.gz").header.get_zooms(), sp.load("p").cell, 1e-6)
+
+
+def test_score_does_not_rate_what_is_nearly_all_void(run, fill, prior_file, animals):
+    seen = np.full((120, 160), 255)
+    seen[50:58, 70:78] = 1
+    seen[:5] = 0
+    fill({"good.png": animals[35], "void.png": seen})
+    for _ in range(2):
+        said = run("score", prior_file, "masks", "-o", "s.csv", "--skip-existing", "--worst", 1)
+        assert said.stdout.splitlines()[1].split() == ["void.png", "nan", "nan", "nan", "unknown"]
+
+
+def test_a_level_set_starts_from_a_mask(run, prior_file, animals):
+    sp.io.write_image("photo.png", sp.datasets.scene(animals[35]).image)
+    write_mask("rough.png", np.roll(animals[35], 4, 1))
+    command = ["segment", prior_file, "photo.png", "--method", "level-set", "-o", "o.png"]
+    assert "--start" in run(*command, status=1).stderr
+    run(*command, "--start", "rough.png")
+    assert (sp.read_mask("o.png") != animals[35]).sum() < 0.15 * animals[35].sum()

@@ -70,3 +70,13 @@ def test_inputs_are_never_overwritten(run, fill, prior_file, gappy):
     folder = fill([gappy])
     run("refine", prior_file, folder, "-o", folder, status=1)
     assert [path.name for path in folder.iterdir()] == ["a0.png"]
+
+
+def test_a_soft_drawing_replaces_the_last_output_and_its_line(run, fill, prior_file, animals):
+    sp.io.write_image("ink.png", 1 - ndi.gaussian_filter(animals[35] * 1.0, 1))
+    for source in (fill([animals[34]]) / "a0.png", "ink.png"):
+        assert "report to o.png.csv" in run("refine", prior_file, source, "-o", "o.png").stderr
+    assert iou(sp.read_mask("o.png"), animals[35]) > 0.9
+    (row,) = report("o.png.csv").values()
+    assert (row["file"], row["others"]) == ("ink.png", "0")
+    assert len(row["change"].lstrip("0.")) <= 3

@@ -66,6 +66,7 @@ def test_training_beside_the_masks_can_be_repeated(run, fill, animals):
     ("arguments", "words"),
     [
         (["--model", "cat"], "no model 'cat'"),
+        (["--model", "msbm"], "--parts N"),
         (["--set", "layers=2"], "no setting 'layers'"),
         (["--set", "rounds=many"], "--set"),
         (["--rotation", "some"], "rotation must be"),
@@ -91,11 +92,26 @@ def test_classes_are_not_merged_unasked(run, fill, animals, tmp_path):
     (tmp_path / "a.json").write_text(
         json.dumps({"imageHeight": 50, "imageWidth": 50, "shapes": shapes})
     )
-    for source, classes in [("ids", "3, 5"), ("a.json", "cat, dog")]:
+    for source, classes in [("ids", ("3", "5")), ("a.json", ("cat", "dog"))]:
         command = ["train", source, "-o", "p", "--no-sheet", *QUICK]
-        assert f"several classes ({classes})" in run(*command, status=1).stderr
-        assert "from 1 mask:" in run(*command, "--label", classes.split()[-1]).stdout
+        said = run(*command, status=1).stderr
+        assert re.search(r"several classes \({} as in a\S+, {} as in a".format(*classes), said)
+        assert "from 1 mask:" in run(*command, "--label", classes[-1]).stdout
         assert "from 2 masks:" in run(*command, "--merge-labels").stdout
+
+
+def test_the_odd_file_is_named(run, fill, animals, tmp_path):
+    def refusal(*options):
+        return run("train", "masks", "-o", "p", *options, status=1).stderr
+
+    folder = fill(animals[:4])
+    (tmp_path / "s.csv").write_text("name,part,x,y\na0,head,9,9\na1,tail,20,150")
+    assert "'tail' at x 20, y 150 lies off a1.png" in refusal("--seeds", "s.csv")
+    Image.fromarray(animals[4][..., None] * np.uint8([128, 0, 0])).save(folder / "red.png")
+    assert "#800000 as in red.png" in refusal()
+    assert re.search("#800000 is in red.png.*--merge-labels", refusal("--labels"))
+    np.save(folder / "scan.npy", np.stack(animals[:3]))
+    assert "volumes among the pictures: scan.npy" in refusal()
 
 
 def test_labels_stay_parts_and_are_sampled_as_such(run, fill, animals):
@@ -120,7 +136,7 @@ def test_seeds_from_a_file_name_the_parts(run, fill, animals, tmp_path):
         ]
     (tmp_path / "seeds.csv").write_text("\n".join(lines))
     said = run("train", fill(animals[:4]), "-o", "p", "--seeds", "seeds.csv", *MSBM).stdout
-    assert "Part 1 is head: 3 seeds\nPart 2 is tail: 3 seeds\nWithout seeds: 1\n  a3.png" in said
+    assert "Part 1 is tail: 3 seeds\nPart 2 is head: 3 seeds\nWithout seeds: 1\n  a3.png" in said
     assert sp.load("p").labels == (1, 2)
 
 

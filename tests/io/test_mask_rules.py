@@ -108,6 +108,21 @@ def test_void_is_unknown_and_not_object(save, parts, dtype, void, name):
     assert np.flatnonzero(~masks.known[0].any(axis=1)).tolist() == [40, 41, 42, 43, 44]
 
 
+def test_stray_pixels_do_not_turn_the_object_into_void(save, shape):
+    stored = paint(shape, 0, 255)
+    stored[0, 0], stored[-3:, :3] = 1, 7
+    with pytest.raises(ValueError, match="specks of 1, 7 beside 255"):
+        read_mask(path := save(stored))
+    assert_array_equal(read_mask(path, label=255), shape)
+    assert read_mask(path, void=255).sum() == 10
+
+
+def test_a_few_labelled_slices_among_void_are_no_strays(save, shape):
+    volume = np.full((90, 30, 120), 255, np.uint8)
+    volume[:, 9] = shape
+    assert read_mask(save(volume, "sparse.npy")).sum() == shape.sum()
+
+
 def test_void_can_be_named_or_turned_off(save, parts):
     trimap = save(paint(parts, 0, 128, 255))
     assert_array_equal(read_mask(trimap, void=128), parts == 2)

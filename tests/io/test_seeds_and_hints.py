@@ -18,7 +18,7 @@ SEEDS = [[[2, 1.5], [4, 3]], [NONE, [6, 5]], [NONE, NONE]]
         "\ufeffMy seeds;;;\n\nFile;Label;X (px);Y (px)\r\n"
         "a;Head;1,5;2\n;;;\nA;tail;3;4\né b;tail;5;6",
         "row\tcol\tpart\timage\tby\n"
-        '6\t5\ttail\te\u0301 b.jpg\n4\t3\ttail\tC:\\x\\a.png\n2\t1.5\t"head"\ta',
+        '2\t1.5\t"head"\ta\n6\t5\ttail\te\u0301 b.jpg\n4\t3\ttail\tC:\\x\\a.png',
         "name, part, x, y\na, head, 1.5, 2\na, tail, 3, 4\né b, tail, 5, 6\n"
         "c, head, , \nc, tail, NA, NA",
     ],
@@ -28,9 +28,15 @@ def test_seeds_in_a_table(save, text):
     assert read_part_names(path) == ["head", "tail"]
 
 
+def test_parts_keep_the_order_of_the_file_unless_they_are_numbers(save):
+    for parts, expected in [(["tail", "head"], ["tail", "head"]), (["10", "2"], ["2", "10"])]:
+        path = save("name,part,x,y\n" + "".join(f"a,{part},1,1\n" for part in parts), "s.csv")
+        assert read_part_names(path) == expected
+
+
 def test_seeds_as_labelme_points(save, tmp_path):
     for image, points in [
-        ("a.jpg", {"tail": [3, 4], "head": [1.5, 2]}),
+        ("a.jpg", {"head": [1.5, 2], "tail": [3, 4]}),
         ("é b.jpg", {"tail": [5, 6]}),
     ]:
         shapes = [{"label": k, "shape_type": "point", "points": [p]} for k, p in points.items()]

@@ -87,7 +87,10 @@ def evaluate(
     seen: Any = training and _read(training, reading)
     if kinds and not training:
         members = groups_of(groups, held_out.names) if groups else None
-        seen, held_out = sp.evaluation.split(held_out, groups=members, rng=shared["rng"])
+        try:
+            seen, held_out = sp.evaluation.split(held_out, groups=members, rng=shared["rng"])
+        except ValueError as error:
+            raise ValueError(f"{error}, and give the former as --training") from error
     for name, kind in kinds.items():
         note(f"Training {name} on {counted(len(seen), 'mask')}")
         priors[name] = sp.train(seen, model=kind(), align=align, **shared)

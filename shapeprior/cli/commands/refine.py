@@ -22,7 +22,7 @@ from ..tables import write_csv
 if TYPE_CHECKING:
     import numpy as np
 
-MOST_LABELS = 32  # an integer file with more values than this holds grey levels
+DIGITS = 3  # significant ones, of a share in the report
 
 
 class Change(NamedTuple):
@@ -34,7 +34,7 @@ class Change(NamedTuple):
     added: float | None = None
     removed: float | None = None
     typicality: float | None = None
-    others: float | None = None
+    others: int | None = None
     absent: str = ""
 
 
@@ -77,6 +77,7 @@ def refine(
     input was changed, and how typical it was.
     """
     is_folder = maps.is_dir() or output.is_dir()
+    is_overwritten = not (report or is_folder)  # the one output, which another input may have made
     report = report or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
     if report.suffix.lower() != ".csv":
         raise click.UsageError("--report must name a .csv file")
@@ -85,6 +86,8 @@ def refine(
     prior, partners = sp.load(prior_file), Partners(images) if images else None
     prepare([report], [prior_file, maps, images])
     rows = _earlier_rows(report) if report.exists() else {}
+    if is_overwritten:
+        rows = {name: row for name, row in rows.items() if name == maps.name}
     batch = run_batch(
         partial(_refine, prior=prior, partners=partners, **settings),
         maps,
@@ -97,7 +100,7 @@ def refine(
     rows |= {path.name: row for path, row in batch.results.items()}
     rows |= {path.name: Change(path.name, "failed") for path in batch.failures}
     write_csv(report, Change._fields, sorted(rows.values(), key=lambda row: -(row.change or 0)))
-    note(f"Wrote the changes to {counted(len(rows), 'file')} in {report}")
+    note(f"Wrote the report to {report}")
     batch.results = {path: _remark(row) for path, row in batch.results.items()}
     batch.finish()
 
@@ -110,8 +113,13 @@ def _earlier_rows(path: Path) -> dict[str, Change]:
         rows = []
         for row in read_table(path, {title: (title,) for title in Change._fields}):
             numbers = [row.number(t) if row.cells[t] else None for t in Change._fields[2:-1]]
-            cells: list[Any] = [row.text("file"), row.text("status"), *numbers, row.cells["absent"]]
-            rows.append(Change(*cells))
+            *shares, others = numbers
+            cells: list[Any] = [
+                *shares,
+                None if others is None else int(others),
+                row.cells["absent"],
+            ]
+            rows.append(Change(row.text("file"), row.text("status"), *cells))
     return {row.file: row for row in rows}
 
 
@@ -133,23 +141,18 @@ def _refine(
     added, removed = (float(m.sum() / max(given.sum(), 1)) for m in (result.added, result.removed))
     typicality = prior.typicality(given, spacing=spacing) if prior.record.held_out else None
     absent = " ".join(map(str, result.absent))
-    others = float(len(result.others))
-    return Change(
-        path.name, result.status, result.change, added, removed, typicality, others, absent
-    )
+    shares = (result.change, added, removed, typicality)
+    cells: list[Any] = [share and float(f"{share:.{DIGITS}g}") for share in shares]
+    cells += [len(result.others), absent]
+    return Change(path.name, result.status, *cells)
 
 
 def _read(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[np.ndarray, Any]:
-    """Floats and grey levels are probabilities; all else is read as any mask is."""
-    import numpy as np
+    """Probabilities if the file holds them and no option picks from it, and else a mask."""
+    from ...io.predictions import read_probability
 
-    if not reading:
-        values, spacing = io.read_scan(path)
-        if values.dtype.kind == "f":
-            return values, spacing
-        is_grey = values.ndim == prior.ndim and values.dtype in (np.uint8, np.uint16)
-        if is_grey and len(np.unique(values)) > MOST_LABELS:
-            return values / np.float32(np.iinfo(values.dtype).max), spacing
+    if reading.keys() <= {"invert"} and (found := read_probability(path, **reading)):
+        return found
     mask = mask_in(path, prior, reading)
     return mask.pixels, mask.spacing
 
@@ -161,7 +164,7 @@ def _remark(row: Change) -> str | None:
     }
     remarks = [
         kept.get(row.status) or verdict(row.status),
-        row.others and f"{counted(int(row.others), 'other object')} like the prior's found",
+        row.others and f"{counted(row.others, 'other object')} like the prior's found",
         row.absent and f"no evidence for the parts {row.absent}",
     ]
     return "; ".join(str(remark) for remark in remarks if remark) or None

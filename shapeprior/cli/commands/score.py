@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from ..tables import print_table, write_csv
 
 Row = list[Any]
 TEXTS = ("mask", "status", "file")  # the other columns hold numbers
+UNRATED = ("empty", "unknown")  # these come first
+MOST_VOID = 10  # times the object's pixels: with more, the void may hide any shape
 
 
 @click.command()
@@ -59,7 +62,7 @@ def score(
     work = partial(_score, prior=prior, **settings)
     report = run_batch(work, masks, annotations=True, jobs=jobs, done={row[-1] for row in rows})
     rows += [row for found in report.results.values() for row in found]
-    rows.sort(key=lambda row: (row[4] != "empty", row[1], row[0]))
+    rows.sort(key=lambda row: (-math.inf if row[4] in UNRATED else row[1], row[0]))
     if output:
         write_csv(output, header, rows)
         note(f"Wrote {counted(len(rows), 'score')} to {output}")
@@ -82,6 +85,8 @@ def _score(path: Path, *, prior: sp.Prior, reading: dict[str, Any], spacing: Any
 
 def _row(mask: Mask, prior: sp.Prior, spacing: Any) -> Row:
     pixels, spacing = mask.pixels, spacing or mask.spacing
+    if mask.known is not None and (~mask.known).sum() > MOST_VOID * (pixels != 0).sum():
+        return [mask.name, math.nan, math.nan, math.nan, "unknown"]
     measure = prior.typicality if prior.record.held_out else prior.log_prob
     deviation = prior.deviation(pixels, spacing=spacing)
     size = max((deviation.distance < 0).sum(), 1)

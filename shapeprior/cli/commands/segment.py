@@ -32,6 +32,11 @@ Box = tuple[float, ...]
     type=options.EXISTING,
     help="Green strokes on the object and red on the background, or a folder named like IMAGES.",
 )
+@click.option(
+    "--start",
+    type=options.EXISTING,
+    help="A rough mask for the level set to start from, or a folder named like IMAGES.",
+)
 @click.option("--method", type=click.Choice(["graph-cut", "level-set"]), default="graph-cut")
 @click.option(
     "--energy",
@@ -50,6 +55,7 @@ def segment(
     box: Box | None,
     boxes: Path | None,
     scribbles: Path | None,
+    start: Path | None,
     visible: Path | None,
     jobs: int | None,
     skip_existing: bool,
@@ -65,14 +71,23 @@ def segment(
         raise click.UsageError("--scribbles needs --method graph-cut")
     if settings["energy"] and settings["method"] != "level-set":
         raise click.UsageError("--energy needs --method level-set")
+    if start and settings["method"] != "level-set":
+        raise click.UsageError("--start needs --method level-set")
+    prior = sp.load(prior_file)
+    if settings["method"] == "level-set" and not (box or boxes or start or prior.record.usual):
+        ways = "--box, --boxes or " if prior.ndim == 2 else ""
+        raise ValueError(
+            f"this prior's masks had no common place; give {ways}a rough mask as --start"
+        )
     work = partial(
         _segment,
-        prior=sp.load(prior_file),
+        prior=prior,
         box=_Boxes(boxes) if boxes else box,
         scribbles=Partners(scribbles) if scribbles else None,
+        start=Partners(start) if start else None,
         **settings,
     )
-    others = [prior_file, boxes, scribbles]
+    others = [prior_file, boxes, scribbles, start]
     run_batch(
         work, images, [output, visible], other_inputs=others, jobs=jobs, skip_existing=skip_existing
     ).finish()
@@ -99,6 +114,7 @@ def _segment(
     prior: sp.Prior,
     box: Box | _Boxes | None,
     scribbles: Partners | None,
+    start: Partners | None,
     method: str,
     energy: str | None,
     weight: float,
@@ -109,7 +125,8 @@ def _segment(
     shared: dict[str, Any] = {"box": box, "weight": weight, "spacing": spacing or stated}
     result: sp.adapters.Segmentation
     if method == "level-set":
-        result = sp.adapters.level_set(image, prior, energy=energy or "region", **shared)
+        init = io.read_mask(start.of(path)) if start else None
+        result = sp.adapters.level_set(image, prior, init=init, energy=energy or "region", **shared)
     else:
         marks = io.read_scribbles(scribbles.of(path), image) if scribbles else None
         result = sp.adapters.graph_cut(image, prior, scribbles=marks, **shared)

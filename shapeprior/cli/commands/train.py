@@ -116,9 +116,17 @@ def train(
     learner = _configured(model, settings)
     masks = sp.read_masks(source, instances=instances, stack=stack, **reading)
     _list("Skipped", [f"{name} {respelled(reason)}" for name, reason in masks.skipped])
+    _require_one_rank(masks)
     ids_are_instances = instances and not any(masks.classes)
     if not (ids_are_instances or "label" in reading or "labels" in reading):
         _require_one_class(masks)
+    if masks[0].dtype != bool:
+        _require_parts(masks)
+    elif model == "msbm" and not (seeds or parts):
+        raise ValueError(
+            "msbm needs parts, and these masks have none; find them with --parts N, give them "
+            "with --seeds, or use --model sbm"
+        )
     choices = {name: value for name, value in choices.items() if value is not None}
     if "rotation" in choices:
         choices["rotation"] = _parsed(choices["rotation"])
@@ -174,16 +182,70 @@ def _configured(model: str, settings: tuple[str, ...]) -> sp.models.Model:
         raise ValueError(f"--set has a value of the wrong kind: {error}") from error
 
 
+def _require_one_rank(masks: io.MaskSet) -> None:
+    from ...io.options import listing
+
+    names = {
+        kind: [name for name, mask in zip(masks.names, masks, strict=True) if mask.ndim == ndim]
+        for kind, ndim in (("pictures", 2), ("volumes", 3))
+    }
+    fewer, more = sorted(names, key=lambda kind: len(names[kind]))
+    if names[fewer]:
+        raise ValueError(
+            f"there are {fewer} among the {more}: {listing(names[fewer])}; move them to a folder "
+            "of their own"
+        )
+
+
 def _require_one_class(masks: io.MaskSet) -> None:
     from ...io.options import listing
 
-    ids = {"1" if id_ in PLAIN_IDS else str(id_) for id_ in masks.ids}
-    classes = set(filter(None, masks.classes)) or ids
-    if masks[0].dtype == bool and len(classes) > 1:
+    ids = ["1" if id_ in PLAIN_IDS else masks.spelled(i, id_) for i, id_ in enumerate(masks.ids)]
+    examples: dict[str, str] = {}
+    for name, kind in zip(masks.names, masks.classes if any(masks.classes) else ids, strict=True):
+        if kind:
+            examples.setdefault(kind, name)
+    if masks[0].dtype == bool and len(examples) > 1:
+        classes = listing([f"{kind} as in {name}" for kind, name in sorted(examples.items())])
         raise ValueError(
-            f"the masks are of several classes ({listing(sorted(classes))}); pick one with "
+            f"the masks are of several classes ({classes}); pick one with "
             "--label, take them as one kind with --merge-labels, or as parts with --labels"
         )
+
+
+def _require_parts(masks: io.MaskSet) -> None:
+    """Training's own check of label maps, with a file's name and the command's cures."""
+    import numpy as np
+
+    from ...training.labels import label_values
+
+    try:
+        label_values(masks)
+    except ValueError as error:
+        holders: dict[int, list[int]] = {}
+        for index, mask in enumerate(masks):
+            for id_ in np.unique(mask[mask != 0]).tolist():
+                holders.setdefault(id_, []).append(index)
+        id_, (first, *others) = min(holders.items(), key=lambda pair: len(pair[1]))
+        raise ValueError(
+            f"the {len(holders):,} labels are too many or too rare to be parts: "
+            f"{masks.spelled(first, id_)} is in {masks.names[first]} and "
+            f"{counted(len(others), 'other mask')}; pick with --label, take them as one with "
+            "--merge-labels, or split instance maps with --instances"
+        ) from error
+
+
+def _require_on_image(path: Path, part: str, points: np.ndarray, masks: io.MaskSet) -> None:
+    from ...prior.seeds import as_seeds
+
+    for name, mask, (y, x) in zip(masks.names, masks, points, strict=True):
+        try:
+            as_seeds([[y, x]], part, mask.shape[-2:], 1)
+        except ValueError as error:
+            raise ValueError(
+                f"{path}: the seed of {part!r} at x {x:g}, y {y:g} lies off {name}, which is "
+                f"{mask.shape[-1]} wide and {mask.shape[-2]} high; move it, or swap x and y"
+            ) from error
 
 
 def _read_seeds(path: Path, masks: io.MaskSet) -> np.ndarray:
@@ -192,6 +254,7 @@ def _read_seeds(path: Path, masks: io.MaskSet) -> np.ndarray:
     seeds = io.read_seeds(path, masks.names)
     missing = np.isnan(seeds[..., 0])
     for label, part in enumerate(io.read_part_names(path), 1):
+        _require_on_image(path, part, seeds[:, label - 1], masks)
         click.echo(f"Part {label} is {part}: {counted((~missing[:, label - 1]).sum(), 'seed')}")
     _list("Without seeds", [masks.names[index] for index in np.flatnonzero(missing.all(1))])
     return seeds
