@@ -47,19 +47,20 @@ def spoiled(masks: list[np.ndarray], fault: str) -> tuple[list[np.ndarray], set[
 def main() -> None:
     args = parse(__doc__, "imperfect_sets")
     if args.masks:
-        masks = list(sp.read_masks(args.masks))
+        masks, cases = list(sp.read_masks(args.masks)), None
     else:
-        masks = sp.datasets.animals(30 if args.quick else 143, size=(120, 160))
+        masks, cases = sp.datasets.animals(30 if args.quick else 72, size=(120, 160)), 12
+        args.training["augment"] = False  # there are plenty of these
     training, held_out = sp.evaluation.split(masks)
     print(f"{len(training)} masks\n{'fault':16}{'IoU':>7}{'wrong masks named':>20}{'others':>8}")
     for fault in ["all three"] if args.quick else FAULTS:
         given, wrong = spoiled(training, fault)
         prior = sp.train(given, **args.training)
-        iou = sp.evaluation.completion(prior, held_out[: 1 if args.quick else None]).iou
+        iou = sp.evaluation.completion(prior, held_out[: 1 if args.quick else cases]).iou
         named = set(prior.record.suspects)
         caught = f"{len(named & wrong)} of {len(wrong)}"
         print(f"{fault:16}{iou:7.3f}{caught:>20}{len(named - wrong):8}")
-    sp.plot.contact_sheet(prior, limit=36).savefig(args.picture)
+    sp.plot.contact_sheet(prior, limit=24).savefig(args.picture)
     print(f"The picture is {args.picture}")
 
 

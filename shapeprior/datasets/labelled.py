@@ -59,9 +59,7 @@ def organs(
     """
     rng = np.random.default_rng(rng)
     voxel = as_spacing(spacing, 3) or (1.0, 1.0, 1.0)
-    axes = [
-        np.arange(v / 2, mm, v, np.float32) - mm / 2 for v, mm in zip(voxel, FIELD, strict=True)
-    ]
+    axes = [np.arange(v / 2, mm, v) - mm / 2 for v, mm in zip(voxel, FIELD, strict=True)]
     volumes = np.zeros((n, *map(len, axes)), np.uint8)
     for labels in volumes:
         for index, (center, radii) in enumerate(_balls(rng)):
