@@ -32,6 +32,7 @@ RULED_OUT = -6.5  # by the prior, so far from the shape that the cut need not lo
 # The energy of a cut.
 COLOUR_WEIGHT = 1.7
 OBJECT_BONUS = 0.6  # offsets a cut's taste for short outlines, which would cost the legs
+MOST_HIDDEN = 0.5  # if more seems hidden, the object merely has the background's colours
 OCCLUSION = 0.05  # the chance that a block of the shape is hidden
 COARSE_PULL, FINE_PULL = 0.3, 0.45  # of the prior's log-odds, which are overconfident in a loop
 COARSE_SMOOTHNESS, FINE_SMOOTHNESS, OCCLUDER_SMOOTHNESS = 8.7, 4.5, 3.3
@@ -176,7 +177,8 @@ class Cutter:
         unary = np.where(mask, self._colours.crossing(mask) / F(OCCLUDER_SMOOTHNESS), F(0))
         # Only edges within the mask count, so that an occluder may leave it for free.
         affinities = self._coarse.affinities * _within(mask)
-        return grid_cut(unary, affinities, half_neighbourhood(mask.ndim)[0]) & mask
+        found = grid_cut(unary, affinities, half_neighbourhood(mask.ndim)[0]) & mask
+        return found & (found.sum() <= MOST_HIDDEN * mask.sum())
 
     def _fine_cut(self, log_odds: np.ndarray) -> np.ndarray:
         stage = self._stage(self._coarse.factor // 2)

@@ -90,5 +90,5 @@ def on_grid(
     counts, penalty = whole_shape(fitter, scene, pose)
     if given is None:
         return counts, counts, penalty
-    known = Pyramid(given[None], np.eye(len(fitter.frame.grid) + 1))
-    return counts, counts * (fitter.counts(known, pose) > 0.5), penalty
+    hidden = Pyramid(~given[None], np.eye(len(fitter.frame.grid) + 1))
+    return counts, counts * (fitter.counts(hidden, pose) <= 0.5), penalty

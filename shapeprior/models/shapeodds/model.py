@@ -30,7 +30,7 @@ class ShapeOdds(Model):
     rounds
         Rounds of variational EM.
     hyperparameters
-        "evidence" is MacKay's update; "paper" is equation 30, which prunes nearly every factor.
+        "evidence" is MacKay's update; "paper" is equation 30, which prunes far more factors.
     bound
         What the iterations follow: "probit", a fast approximation, or "piecewise", the paper's
         20-piece bound. `log_prob` reports the 20-piece bound either way.
