@@ -254,7 +254,7 @@ def test_a_scan_needs_less_memory_than_it_takes_itself(organ_prior):
     tracemalloc.stop()
     assert peak < scan.nbytes
     assert iou(result.mask[place], organ) > iou(given, organ) + 0.1
-    assert (result.labels[place] == organ)[organ > 0].mean() > 0.85
+    assert (result.labels[place] == organ)[(organ > 0) & result.mask[place]].mean() > 0.97
 
 
 class Foreign:
