@@ -12,10 +12,9 @@ from ..kernels.logistic import sigmoid
 from ..models.base import Model, Posterior
 from .gallery import Gallery
 from .matching import Match, Matcher
-from .pose_space import PoseSpace
+from .pose_space import NO_POSE, PoseSpace
 from .search import Search
 
-NO_POSE = PoseSpace(max_angle=0.0, mirror_share=0.0, free_scale=False)
 CANDIDATES = 30  # poses from the coarse search
 START_WEIGHT, ANCHOR_WEIGHT = 0.18, 0.37  # of a cell of the gallery's consensus
 EVIDENCE_WEIGHT, EVIDENCE_DOUBT = 0.11, 0.04
@@ -68,11 +67,17 @@ class Fitter:
     def counts(self, scene: Pyramid, pose: Pose) -> np.ndarray:
         return scene.on_grid(self.matrix(pose), self.frame.grid)
 
-    def find(self, scene: Pyramid, spacing: tuple[float, ...] | None, box: Window | None) -> Match:
-        """Search the whole scene, or the box."""
+    def find(
+        self,
+        scene: Pyramid,
+        spacing: tuple[float, ...] | None,
+        box: Window | None,
+        in_evidence: bool = False,
+    ) -> Match:
+        """Search the whole scene, or the box. `in_evidence` says that the scene is no mask."""
         assert self.space is not None
         poses = self._search.candidates(scene.binary(), spacing, box, CANDIDATES)
-        matcher = Matcher(self.gallery, self.frame, self.space, scene, box, poses)
+        matcher = Matcher(self.gallery, self.frame, self.space, scene, box, poses, in_evidence)
         matcher.explore(rounds=2, width=3)
         # In a clean scene, aligning areas finds the angle better than the steps of the search.
         poses = [self.place(scene, matcher.best_pose(), steps=4)]

@@ -64,7 +64,7 @@ def find(
     if near := _near(fitter, seen, init):
         return near[0], fitter.follow(*near, region if fitter.space else None)
     scene = seen.around(region or seen.extent)
-    return scene, fitter.find(scene, seen.spacing, region)
+    return scene, fitter.find(scene, seen.spacing, region, seen.are_log_ratios)
 
 
 def place(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose] | None:

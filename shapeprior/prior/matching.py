@@ -8,7 +8,7 @@ from ..geometry.pose import Frame, Pose
 from ..geometry.resample import Pyramid, warp
 from ..geometry.windows import Window
 from .gallery import Gallery
-from .pose_space import PoseSpace
+from .pose_space import NO_POSE, PoseSpace
 from .search import box_misfit
 
 SOFTNESS = 0.09  # a match that scores this share less than the best has 1/e of its vote
@@ -35,8 +35,9 @@ class Matcher:
         scene: Pyramid,
         box: Window | None,
         poses: list[Pose],
+        in_evidence: bool = False,
     ) -> None:
-        self._space = space
+        self._space, self._in_evidence = space, in_evidence
         self._gallery, self._frame, self._scene, self._box = gallery, frame, scene.binary(), box
         self._to_shape = frame.matrix @ gallery.matrix
         self._power = len(frame.grid) - 1  # outlines grow with this power of the scale
@@ -46,8 +47,12 @@ class Matcher:
     def _score(self, poses: list[Pose]) -> np.ndarray:
         gallery = self._gallery
         matrices = np.array([pose.matrix for pose in poses]) @ self._to_shape
-        scores = gallery.scores(self._scene.on_grids(matrices, gallery.grid))
-        weights = [p.scale**self._power * self._space.plausibility(p) for p in poses]
+        scores = gallery.scores(
+            self._scene.on_grids(matrices, gallery.grid), self._space is NO_POSE
+        )
+        weights = [
+            p.scale**self._power * self._space.plausibility(p, self._in_evidence) for p in poses
+        ]
         scores *= np.array(weights, np.float32)[:, None]
         if self._box is None:
             return scores

@@ -10,7 +10,9 @@ from ..geometry.pose import Frame, Pose, as_floats, rotation
 from ..kernels.logistic import sigmoid
 
 SHIFT_STEP, SCALE_STEP = 0.05, 0.1  # to a neighbouring pose, as shares of the grid's size
-FACING_WEIGHT = 0.08  # a facing that is twenty times as rare must match a sixth better
+# How much a rare facing counts against a match. With a photo's evidence, one that is twenty times
+# as rare must match a sixth better; a mask's outline is surer, and needs only a fifteenth.
+FACING_WEIGHT, FACING_WEIGHT_IN_EVIDENCE = 0.03, 0.08
 MAX_MOVE = 0.12  # of the grid's radius in one step: the linearisation holds no further
 
 
@@ -60,9 +62,10 @@ class PoseSpace:
         growth = (1 + SCALE_STEP, 1 / (1 + SCALE_STEP)) if self.free_scale else ()
         return poses + [replace(pose, scale=pose.scale * factor) for factor in growth]
 
-    def plausibility(self, pose: Pose) -> float:
+    def plausibility(self, pose: Pose, in_evidence: bool = False) -> float:
         """What a match's score is multiplied by, for its facing."""
-        return (2 * self.mirror_share) ** FACING_WEIGHT if pose.mirrored else 1.0
+        weight = FACING_WEIGHT_IN_EVIDENCE if in_evidence else FACING_WEIGHT
+        return (2 * self.mirror_share) ** weight if pose.mirrored else 1.0
 
     def improve(
         self, pose: Pose, frame: Frame, log_odds: np.ndarray, counts: np.ndarray
@@ -91,6 +94,10 @@ class PoseSpace:
             excess = np.linalg.norm(better.degrees) / self.max_angle
             better = better.turned_to(better.degrees / excess) if excess > 1 else better
         return better, moved
+
+
+NO_POSE = PoseSpace(max_angle=0.0, mirror_share=0.0, free_scale=False)
+"""Stands in for the pose space of a prior trained with align="none"."""
 
 
 @cache
