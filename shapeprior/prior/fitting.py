@@ -86,10 +86,12 @@ class Fitter:
         matcher.add(poses)
         return matcher.best()
 
-    def follow(self, scene: Pyramid, pose: Pose, box: Window | None) -> Match:
+    def follow(self, scene: Pyramid, pose: Pose, box: Window | None, in_evidence: bool) -> Match:
         """Search near a pose."""
         poses = [pose, *(self.space.neighbours(pose, self.frame) if self.space else ())]
-        return Matcher(self.gallery, self.frame, self.space or NO_POSE, scene, box, poses).best()
+        return Matcher(
+            self.gallery, self.frame, self.space or NO_POSE, scene, box, poses, in_evidence
+        ).best()
 
     def place(self, scene: Pyramid, pose: Pose, steps: int) -> Pose:
         """Align the mean shape, as training did, so that the model sees what it learned."""

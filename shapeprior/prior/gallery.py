@@ -16,10 +16,10 @@ CELLS = {2: 1200, 3: 4000}
 RANK = 160  # of the table of scores: as good as the full one, and five times as fast
 TOLERANCE = 0.5  # cells that two outlines may lie apart
 ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
-UNMATCHED = 0.2  # the cost of a stretch of outline, against the gain where it is matched
-# With no poses to choose among, fewer edges coincide by chance, and they may count this many times
-# as much; the second number replaces UNMATCHED.
-WITH_KNOWN_POSE = 2.5, 0.3
+WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
+# The cost of a stretch of outline, against the gain where it is matched. A photo's evidence shows
+# less of the true outline than a mask does.
+UNMATCHED, UNMATCHED_IN_EVIDENCE = 0.3, 0.2
 LOCAL_VOTERS, LOCAL_REACH = 150, 3.2  # shapes, and cells
 MAX_SHAPES = 1200
 
@@ -102,12 +102,12 @@ class Gallery:
         """Of a shape against its own counts."""
         return float(self._tables.perfect.mean())
 
-    def scores(self, counts: np.ndarray, pose_is_known: bool) -> np.ndarray:
+    def scores(self, counts: np.ndarray, pose_is_known: bool, in_evidence: bool) -> np.ndarray:
         """How well each shape (columns) explains each of a stack of counts (rows)."""
         tables = self._tables
         signed, strength = contrast(counts)
-        any_edge, cost = WITH_KNOWN_POSE if pose_is_known else (1, UNMATCHED)
-        strength *= any_edge
+        strength *= WITH_KNOWN_POSE if pose_is_known else 1
+        cost = UNMATCHED_IN_EVIDENCE if in_evidence else UNMATCHED
         features = np.stack([signed, strength], 1).reshape(len(counts), -1)
         in_view = counts.sum(1).reshape(len(counts), -1) @ tables.outline
         unmatched = np.float32(cost) * np.outer(in_view, tables.perfect)

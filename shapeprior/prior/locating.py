@@ -62,7 +62,7 @@ def find(
     if region and not (seen.values[windows.clipped(region, seen.shape)] > 0).any():
         return None
     if near := _near(fitter, seen, init):
-        return near[0], fitter.follow(*near, region if fitter.space else None)
+        return near[0], fitter.follow(*near, region if fitter.space else None, seen.are_log_ratios)
     scene = seen.around(region or seen.extent)
     return scene, fitter.find(scene, seen.spacing, region, seen.are_log_ratios)
 

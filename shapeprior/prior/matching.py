@@ -35,7 +35,7 @@ class Matcher:
         scene: Pyramid,
         box: Window | None,
         poses: list[Pose],
-        in_evidence: bool = False,
+        in_evidence: bool,
     ) -> None:
         self._space, self._in_evidence = space, in_evidence
         self._gallery, self._frame, self._scene, self._box = gallery, frame, scene.binary(), box
@@ -48,7 +48,7 @@ class Matcher:
         gallery = self._gallery
         matrices = np.array([pose.matrix for pose in poses]) @ self._to_shape
         scores = gallery.scores(
-            self._scene.on_grids(matrices, gallery.grid), self._space is NO_POSE
+            self._scene.on_grids(matrices, gallery.grid), self._space is NO_POSE, self._in_evidence
         )
         weights = [
             p.scale**self._power * self._space.plausibility(p, self._in_evidence) for p in poses
