@@ -15,7 +15,7 @@ from ..protocol import Fit
 from .fitting import Fitter
 
 OUTLINE_WIDTH = 0.6  # cells
-AGREEMENT = 0.56  # real shapes reach about 0.8, damaged ones 0.7, and other objects 0.5
+AGREEMENT = 0.6  # real shapes reach about 0.8, damaged ones 0.7, and other objects 0.3 to 0.6
 LEAST_FILLED = 0.42  # of the predicted shape, where it is in view
 LATENT_EMPHASIS = 3.0
 INVERTED = 0.85  # of the border is object only if object and background were swapped
