@@ -10,6 +10,7 @@ from ..kernels.logistic import sigmoid
 from .fitting import Estimate, Fitter
 from .pose_space import PoseSpace
 
+MOST_MISMATCH = 0.7  # of two sets of points of unit size; unrelated ones reach about 2
 RARITY_POWER = 0.3  # a facing that training never showed must halve the squared error
 
 
@@ -109,4 +110,10 @@ def _turned(pose: Pose, own: np.ndarray, clicks: np.ndarray, space: PoseSpace) -
         )
 
     facings = (False, True) if space.mirror_share else (False,)
-    return min(map(match, facings), key=lambda found: found[:2])[2]
+    error, _, best = min(map(match, facings), key=lambda found: found[:2])
+    if len(clicks) > 2 and error > MOST_MISMATCH:
+        raise ValueError(
+            "seeds are not arranged as this prior's parts are at any allowed pose; give them in "
+            "the order of training, each as (row, column)"
+        )
+    return best

@@ -283,3 +283,9 @@ def test_bad_clicks(labelled, prior):
         prior.from_seeds([[3, 3], [9, 9]])
     with pytest.raises(ValueError, match='"sbm" or "msbm"'):
         evaluation.imputation_score(prior, [np.ones(prior.grid)])
+
+
+def test_clicks_that_fit_no_allowed_pose_are_refused(seeded, animals, seeds):
+    upside_down = np.subtract(animals[0].shape, 1) - seeds[0]
+    with pytest.raises(ValueError, match="order of training"):
+        seeded.from_seeds(upside_down * [1, 0] + seeds[0] * [0, 1], animals[0].shape)
