@@ -16,15 +16,14 @@ def inputs_in(source: Path, annotations: bool = False) -> list[Path]:
     """The file itself, or a folder's images and volumes, and its `annotations` if those count."""
     from ..io.annotations import ANNOTATION_SUFFIXES
     from ..io.decoding import RASTER_SUFFIXES
+    from ..io.names import READABLE_SUFFIXES
 
     if not source.is_dir():
         return [source]
     files = list_files(source)
     drawn = {path for path in files if annotations and suffix_of(path) in ANNOTATION_SUFFIXES}
     photos = set(map(stem_of, drawn))
-    others = [
-        path for path in files if suffix_of(path) not in RASTER_SUFFIXES | ANNOTATION_SUFFIXES
-    ]
+    others = [path for path in files if suffix_of(path) not in READABLE_SUFFIXES]
     if others:
         note(f"Passed over {counted(len(others), 'file')} of no known type, like {others[0].name}")
     found = [

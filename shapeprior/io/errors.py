@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _EXTRAS = {"nibabel": "volumes", "nrrd": "volumes", "pycocotools": "coco"}
+_LONGEST_DETAIL = 200  # characters: a decoder may quote the whole file
 
 
 class Refusal(ValueError):
@@ -37,9 +38,11 @@ def _reason(error: Exception) -> str:
             return str(error)
         case ImportError(name=str(name)) if name in _EXTRAS:
             return f"needs {name}; pip install 'shapeprior[{_EXTRAS[name]}]'"
+        case UnicodeDecodeError(encoding="utf-8"):
+            return 'is not in UTF-8; save it as that, which a spreadsheet calls "CSV UTF-8"'
         case KeyError():
             return f"lacks the field {error}; export it again"
         case MemoryError():
             return "does not fit in memory; crop or shrink it"
-    detail = f"{type(error).__name__}: {error}"[:200]
+    detail = f"{type(error).__name__}: {error}"[:_LONGEST_DETAIL]
     return f"is damaged, or not what its extension says ({detail}); export it again"

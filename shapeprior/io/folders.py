@@ -10,6 +10,7 @@ StrPath = str | os.PathLike[str]
 _LITTER = re.compile(
     r"(\.|~\$).*|.*~|(eh)?thumbs\.db|desktop\.ini|icon\r|.*\.shapeprior(\.\w+)?", re.IGNORECASE
 )
+_EXTENSION = re.compile(r"\.(nii\.gz|[^.]*)\Z", re.IGNORECASE)
 _DIGITS = re.compile(r"(\d+)")
 
 
@@ -33,16 +34,25 @@ def list_files(folder: StrPath) -> list[Path]:
     return [folder / name for name in sorted(names, key=natural_key)]
 
 
+def bare(name: str) -> str:
+    """Return a name from inside a file without its folders, whichever system wrote it."""
+    return name.replace("\\", "/").rpartition("/")[2]
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """Return the stem, and the extension in lower case; ``.nii.gz`` counts as one."""
+    extension = _EXTENSION.search(name)
+    return (name[: extension.start()], extension[0].lower()) if extension else (name, "")
+
+
 def suffix_of(path: Path) -> str:
-    """Return the extension in lower case; ``.nii.gz`` counts as one."""
-    name = path.name.lower()
-    _, dot, extension = name.rpartition(".")
-    return ".nii.gz" if name.endswith(".nii.gz") else dot and dot + extension
+    """Return the extension, as `split_name` does."""
+    return split_name(path.name)[1]
 
 
 def stem_of(path: Path) -> str:
-    """Return the name without the extension; ``.nii.gz`` counts as one."""
-    return path.name[: len(path.name) - len(suffix_of(path))]
+    """Return the name without the extension, as `split_name` does."""
+    return split_name(path.name)[0]
 
 
 def natural_key(name: str) -> tuple[list[int | str], str]:

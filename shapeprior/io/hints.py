@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 from .decoding import decode
 from .errors import Refusal, blaming
 from .folders import StrPath, suffix_of
-from .limits import check_annotation_size
+from .limits import text_bytes
 from .measures import as_bytes, has_no_colour, levels_of
 from .options import listing
+from .raster import split_alpha
 from .tables import NAME_TITLES, read_table
 
 _SIDES = {"x": ("x", "left"), "y": ("y", "top"), "width": ("width", "w"), "height": ("height", "h")}
 _VIVID = 90  # by which a stroke's channel exceeds the others; Paint's green has 101
 _REPAINTED = 48  # more than JPEG changes a pixel
-_MEANINGS = {0: 0, 1: 1, 255: 1, 2: -1, -1: -1}
+_BACKGROUND = 2  # in a label map, which has 1 on the object
+_MEANINGS = {0: 0, 1: 1, 255: 1, _BACKGROUND: -1, -1: -1}
 
 
 def read_boxes(path: StrPath) -> dict[str, tuple[float, ...]]:
@@ -46,8 +48,7 @@ def _named_boxes(path: Path) -> list[tuple[str, list[float]]]:
     if suffix_of(path) != ".json":
         rows = read_table(path, {"name": NAME_TITLES, **_SIDES})
         return [(row.text("name"), [row.number(side) for side in _SIDES]) for row in rows]
-    check_annotation_size(path)
-    pairs = json.loads(path.read_bytes(), object_pairs_hook=tuple)  # keeps repeated names
+    pairs = json.loads(text_bytes(path), object_pairs_hook=tuple)  # keeps repeated names
     if not isinstance(pairs, tuple):
         raise Refusal('is no table of boxes; write {"a.jpg": [x, y, width, height], ...}')
     return list(pairs)
@@ -66,17 +67,14 @@ def read_scribbles(path: StrPath, image: NDArray | None = None) -> NDArray[np.in
     """
     with blaming(path := Path(path)):
         raster = decode(path)
-        pixels = raster.pixels
-        if raster.palette is not None:
-            marks = _from_colours(raster.palette.take(pixels, axis=0), image)
-            if pixels.max() <= 2 and not np.array_equal(marks, _from_values(pixels)):
-                raise Refusal("has indices and colours that disagree; save it as grey or RGB")
-        elif raster.has_channels and not has_no_colour(
-            pixels[..., : 3 if pixels.shape[-1] > 2 else 1]
-        ):
-            marks = _from_colours(pixels, image)
+        colour, alpha = split_alpha(raster.channels())
+        if raster.palette is None and has_no_colour(colour):
+            marks = _from_values(colour[..., 0])
         else:
-            marks = _from_values(pixels[..., 0] if raster.has_channels else pixels)
+            marks = _from_colours(colour, alpha, image)
+        may_be_values = raster.palette is not None and raster.pixels.max() <= _BACKGROUND
+        if may_be_values and not np.array_equal(marks, _from_values(raster.pixels)):
+            raise Refusal("has indices and colours that disagree; save it as grey or RGB")
         if not marks.any():
             raise Refusal("has no strokes; draw in green on the object, in red on the background")
         return marks
@@ -89,13 +87,15 @@ def _from_values(values: NDArray) -> NDArray[np.int8]:
     return np.select([values == n for n in levels], [_MEANINGS[n] for n in levels]).astype(np.int8)
 
 
-def _from_colours(pixels: NDArray, image: NDArray | None) -> NDArray[np.int8]:
-    rgb = as_bytes(pixels[..., :3]).astype(np.int16)
+def _from_colours(
+    colour: NDArray, alpha: NDArray | None, image: NDArray | None
+) -> NDArray[np.int8]:
+    rgb = as_bytes(colour).astype(np.int16)
     red, green, blue = np.moveaxis(rgb, -1, 0)
     marks = (green - np.maximum(red, blue) > _VIVID).astype(np.int8)
     marks -= red - np.maximum(green, blue) > _VIVID
-    if pixels.shape[-1] == 4:
-        marks *= pixels[..., 3] > pixels[..., 3].max() // 2
+    if alpha is not None:
+        marks *= alpha > alpha.max() // 2
     if image is not None and image.shape == rgb.shape and image.dtype.kind != "f":
         marks *= np.abs(rgb - as_bytes(image)).max(-1) > _REPAINTED
     return marks

@@ -11,6 +11,8 @@ from .mask_set import Item
 
 Window = tuple[slice, ...]
 
+_MARGIN, _LEAST_MARGIN = 0.25, 2  # of the object, and in pixels: training learns background there
+
 
 def split_instances(item: Item) -> Iterator[Item]:
     """Yield each id of a label map, or each connected piece of a plain mask."""
@@ -36,7 +38,7 @@ def cropped(item: Item) -> Item:
 
 def _cut_out(item: Item, id_: int, box: Window) -> Item:
     """Crop with a margin; where the margin leaves the image, it is unknown."""
-    margins = [(side.stop - side.start) // 4 + 2 for side in box]
+    margins = [int(_MARGIN * (side.stop - side.start)) + _LEAST_MARGIN for side in box]
     window = tuple(slice(s.start - m, s.stop + m) for s, m in zip(box, margins, strict=True))
     everywhere = np.broadcast_to(True, item.pixels.shape)
     known = _padded_crop(everywhere if item.known is None else item.known, window)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from .errors import Refusal
 
-MAX_PIXELS = 150_000_000
-MAX_VOXELS = 2**29
-MAX_LABELS = 65_535
-MAX_ANNOTATION_BYTES = 2**29
-MAX_DRAWN_PIXELS = 2**32
-MAX_COORDINATE = 2**20
+MAX_PIXELS = 150_000_000  # the largest cameras; a little more, and Pillow refuses
+MAX_VOXELS = 2**29  # a whole-body CT of 512 × 512 × 2048
+MAX_LABELS = 65_535  # what a 16-bit instance map holds
+MAX_ANNOTATION_BYTES = 2**29  # COCO's own training set is just below
+MAX_DRAWN_PIXELS = 2**32  # 4 GiB of masks
+MAX_COORDINATE = 2**20  # far beyond any image, and far below an overflow in drawing
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -23,10 +23,11 @@ def check_size(shape: Sequence[int]) -> None:
         raise Refusal(f"has size {tuple(shape)}, over the limit of {limit:,} pixels; shrink it")
 
 
-def check_annotation_size(path: Path) -> None:
-    """Refuse a text that is too long to parse."""
+def text_bytes(path: Path) -> bytes:
+    """Return an annotation file or a table, unless it is too long to parse."""
     if path.stat().st_size > MAX_ANNOTATION_BYTES:
         raise Refusal(f"is over the limit of {MAX_ANNOTATION_BYTES:,} bytes; export it in parts")
+    return path.read_bytes()
 
 
 def check_label_count(labels: Collection) -> None:

@@ -8,7 +8,7 @@ from .errors import Refusal
 
 def has_no_colour(colour: NDArray) -> bool:
     """Tell whether all channels are equal."""
-    return all(np.array_equal(colour[..., 0], other) for other in np.moveaxis(colour, -1, 0)[1:])
+    return all(np.array_equal(colour[..., 0], colour[..., n]) for n in range(1, colour.shape[-1]))
 
 
 def as_bytes(rgb: NDArray) -> NDArray[np.uint8]:

@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
 
 from .annotations import ANNOTATION_SUFFIXES
 from .decoding import RASTER_SUFFIXES
-from .folders import stem_of, suffix_of
+from .folders import bare, split_name
+
+READABLE_SUFFIXES = RASTER_SUFFIXES | ANNOTATION_SUFFIXES
 
 
 class Names:
@@ -15,12 +16,14 @@ class Names:
     def __init__(self, names: Iterable[str]) -> None:
         self._by_stem: dict[str, list[str]] = {}
         for name in names:
-            self._by_stem.setdefault(_stem(name), []).append(name)
+            self._by_stem.setdefault(folded(image_stem(name)), []).append(name)
 
     def like(self, name: str) -> list[str]:
         """Return the best matches of `name`: none, one, or several if it is ambiguous."""
-        found = self._by_stem.get(_stem(name), [])
-        return [other for other in found if _bare(other) == _bare(name)] or found
+        found = self._by_stem.get(folded(image_stem(name)), [])
+        if len(found) < 2:
+            return found
+        return [other for other in found if bare(other) == bare(name)] or found
 
 
 def folded(text: str) -> str:
@@ -28,13 +31,8 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip(" .,;:")
 
 
-def _bare(name: str) -> str:
-    return PureWindowsPath(name).name
-
-
-def _stem(name: str) -> str:
-    """The objects of an image, ``a.jpg#1`` and ``a.jpg#2``, share its stem."""
-    image, _, number = _bare(name).rpartition("#")
-    file = Path(image if image and number.isdecimal() else _bare(name))
-    has_extension = suffix_of(file) in RASTER_SUFFIXES | ANNOTATION_SUFFIXES
-    return folded(stem_of(file) if has_extension else file.name)
+def image_stem(name: str) -> str:
+    """Return ``a`` for ``photos/a.jpg``, and for its objects ``a.jpg#1`` and ``a.jpg#2``."""
+    image, _, number = (name := bare(name)).rpartition("#")
+    stem, suffix = split_name(image if image and number.isdecimal() else name)
+    return stem if suffix in READABLE_SUFFIXES else stem + suffix

@@ -11,6 +11,8 @@ from .errors import Refusal
 Label = int | str
 Labels = Label | Sequence[Label]
 
+_LISTED = 12  # labels fit on a line of a message
+
 
 @dataclass(frozen=True)
 class Options:
@@ -64,5 +66,5 @@ def no_such_label(wanted: Iterable[Label], present: Collection[Label]) -> Refusa
 
 def listing(labels: Collection[Label]) -> str:
     """Spell the first few labels for a message."""
-    shown = ", ".join(map(str, list(labels)[:12]))
-    return f"{shown}, ... ({len(labels)} in all)" if len(labels) > 12 else shown or "none"
+    shown = ", ".join(map(str, list(labels)[:_LISTED]))
+    return f"{shown}, ... ({len(labels)} in all)" if len(labels) > _LISTED else shown or "none"

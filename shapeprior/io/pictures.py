@@ -76,8 +76,7 @@ def decode_tiff(path: Path) -> Raster:
         page, first = tiff.series[0].keyframe, tiff.series[0]
         if page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
             raise Refusal("is in CMYK; save it as grey or RGB")
-        # A stack that was written page by page has one series for each page.
-        parts = [series for series in tiff.series if series.shape == first.shape]
+        parts = _stack_of(tiff)
         check_size((len(parts), *first.shape) if len(parts) > 1 else first.shape)
         pixels = np.stack([series.asarray() for series in parts])
         if has_channels := "S" in first.axes:
@@ -90,8 +89,15 @@ def decode_tiff(path: Path) -> Raster:
         palette = None
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej:
             palette = np.insert(np.asarray(page.colormap).T >> 8, 3, 255, axis=1).astype(np.uint8)
-        spacing = _tiff_spacing(tiff)
-    return Raster(pixels, has_channels, palette, ndim == 2, is_lossy, spacing and spacing[-ndim:])
+        return Raster(pixels, has_channels, palette, ndim == 2, is_lossy, _spacing(tiff))
+
+
+def tiff_spacing(path: Path) -> Spacing | None:
+    """Read a TIFF's spacing, and none of its pixels."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        return _spacing(tiff)
 
 
 def _pixels(image: ImageFile, data: bytes) -> NDArray:
@@ -124,13 +130,19 @@ def _upright(pixels: NDArray, orientation: int | None) -> NDArray:
     return pixels
 
 
-def _tiff_spacing(tiff: Any) -> Spacing | None:
-    """Return a microscope's calibration (z, y, x). A plain TIFF's dots per inch are not one."""
+def _stack_of(tiff: Any) -> list[Any]:
+    """A stack that was written page by page has one series for each page."""
+    return [series for series in tiff.series if series.shape == tiff.series[0].shape]
+
+
+def _spacing(tiff: Any) -> Spacing | None:
+    """Return a microscope's calibration. A plain TIFF's dots per inch are not one."""
+    ndim = len(tiff.series[0].axes.replace("S", "")) + (len(_stack_of(tiff)) > 1)
     if tiff.is_ome:
         pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
         if pixels is not None and "PhysicalSizeX" in pixels.attrib:
-            return tuple(float(pixels.get(f"PhysicalSize{axis}", 1)) for axis in "ZYX")
+            return tuple(float(pixels.get(f"PhysicalSize{axis}", 1)) for axis in "ZYX"[-ndim:])
     if tiff.is_imagej and {"unit", "spacing"} & tiff.imagej_metadata.keys():
         across, down = tiff.pages.first.resolution
-        return abs(float(tiff.imagej_metadata.get("spacing", 1))), 1 / down, 1 / across
+        return (abs(float(tiff.imagej_metadata.get("spacing", 1))), 1 / down, 1 / across)[-ndim:]
     return None

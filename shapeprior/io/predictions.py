@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from .decoding import decode
 from .errors import Refusal, blaming
-from .measures import flatness, has_no_colour
-from .raster import Raster, Spacing
-from .rules import FLAT, holds_shape, is_inverted
+from .looks import FLAT, is_cut_out, is_inverted
+from .measures import flatness, has_no_colour, levels_of
+from .raster import Raster, Spacing, native, split_alpha
 
 _MOST_LABELS = 34  # the most parts of a prior, with background and void
 _COMPACT = 0.25  # of its box, that an object fills; a grey level is scattered, or a thin ring
@@ -24,10 +24,10 @@ def read_probability(
         raster = decode(path)
         if (values := _one_channel(raster)) is None:
             return None
-        values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+        values = native(values)
         if values.dtype.kind == "f":
             return None if invert else (values, raster.spacing)
-        if len(levels := np.unique(values)) <= _MOST_LABELS:
+        if len(levels := levels_of(values)) <= _MOST_LABELS:
             return None
         white = _white(values, levels)
         if is_inverted(values > white // 2, True, raster.is_picture, invert):
@@ -37,18 +37,11 @@ def read_probability(
 
 def _one_channel(raster: Raster) -> NDArray | None:
     """Return the greys, however they are stored; None for colours and for a cut-out."""
-    if raster.palette is not None:
-        pixels = raster.palette.take(raster.pixels, axis=0)
-    elif raster.has_channels:
-        pixels = raster.pixels
-    else:
-        return raster.pixels
-    colour = pixels[..., :3] if pixels.shape[-1] > 2 else pixels[..., :1]
-    is_cut_out = pixels.shape[-1] in (2, 4) and holds_shape(pixels[..., -1], colour)
-    return colour[..., 0] if has_no_colour(colour) and not is_cut_out else None
+    colour, alpha = split_alpha(raster.channels())
+    return colour[..., 0] if has_no_colour(colour) and not is_cut_out(colour, alpha) else None
 
 
-def _white(values: NDArray, levels: NDArray) -> int:
+def _white(values: NDArray, levels: list[int]) -> int:
     """Return the integer that stands for certainty, or refuse those that leave it open."""
     if _are_instances(values, levels):
         raise Refusal(f"has {len(levels) - 1} ids, not probabilities; {_INSTANCES}")
@@ -61,7 +54,7 @@ def _white(values: NDArray, levels: NDArray) -> int:
     return white
 
 
-def _are_instances(values: NDArray, levels: NDArray) -> bool:
+def _are_instances(values: NDArray, levels: list[int]) -> bool:
     """Tell whether the usual level is one solid object."""
     from scipy import ndimage
 

@@ -1,20 +1,23 @@
 """Read masks and photos as their tools saved them."""
 
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-import numpy as np
 from numpy.typing import NDArray
 
 from .annotations import ANNOTATION_SUFFIXES
 from .annotations.labelme import no_area
 from .arrays import NUMPY_SUFFIXES
 from .contents import all_masks, load, one_mask
-from .decoding import decode
+from .decoding import decode, stated_spacing
 from .errors import FileError, blaming
 from .folders import StrPath, list_files, suffix_of
 from .mask_set import Item, MaskSet, Skipped
+from .measures import has_no_colour
+from .names import image_stem
 from .options import Labels, Options, label_list
-from .raster import Raster, Spacing
+from .raster import Raster, Spacing, native, split_alpha
+
+_REASONS_SHOWN = 5  # when a whole folder is unusable, the first few tell why
 
 
 def read_mask(
@@ -148,14 +151,10 @@ def read_scan(path: StrPath) -> tuple[NDArray, Spacing | None]:
     """Return what `read_image` and `read_spacing` do, and decode the file only once."""
     with blaming(path := Path(path)):
         raster = decode(path)
-        pixels = raster.pixels
-        if raster.palette is not None:
-            colours = raster.palette[:, :3]
-            is_grey = (colours == colours[:, :1]).all()
-            pixels = (colours[:, 0] if is_grey else colours).take(pixels, axis=0)
-        elif raster.has_channels:
-            pixels = pixels[..., :3] if pixels.shape[-1] > 2 else pixels[..., 0]
-        return np.array(pixels, pixels.dtype.newbyteorder("="), order="C"), raster.spacing
+        colour = split_alpha(raster.channels())[0]
+        has_grey_palette = raster.palette is not None and has_no_colour(raster.palette[:, :3])
+        is_grey = colour.shape[-1] == 1 or has_grey_palette
+        return native(colour[..., 0] if is_grey else colour), raster.spacing
 
 
 def read_spacing(path: StrPath) -> Spacing | None:
@@ -171,7 +170,7 @@ def read_spacing(path: StrPath) -> Spacing | None:
         In the file's own unit. None if the file states none.
     """
     with blaming(path := Path(path)):
-        return decode(path).spacing
+        return stated_spacing(path)
 
 
 def _read_file(path: Path, options: Options, stack: bool | None) -> list[Item | Skipped]:
@@ -194,14 +193,14 @@ def _read_folder(folder: Path, options: Options, stack: bool) -> list[Item | Ski
         if all(isinstance(item, Skipped) and item.reason == no_area("point") for item in found):
             found.clear()
     photos = {
-        PureWindowsPath(item.name.rpartition("#")[0] or item.name).stem
+        image_stem(item.name)
         for path, found in annotations.items()
         for item in found
         if isinstance(item, Item) or item.name != path.name
     }
     found = [item for items in annotations.values() for item in items]
     for path in paths:
-        if path not in annotations and path.stem not in photos:
+        if path not in annotations and image_stem(path.name) not in photos:
             found += _read_or_skip(path, options, stack)
     return found
 
@@ -218,6 +217,6 @@ def _read_or_skip(path: Path, options: Options, stack: bool) -> list[Item | Skip
 def _why_nothing(skipped: list[Skipped]) -> str:
     if not skipped:
         return "holds no masks (subfolders are not searched); give the folder that does"
-    lines = [f"\n  {name} {reason}" for name, reason in skipped[:5]]
-    more = f"\n  and {len(skipped) - 5} more" if len(skipped) > 5 else ""
+    lines = [f"\n  {name} {reason}" for name, reason in skipped[:_REASONS_SHOWN]]
+    more = f"\n  and {len(skipped) - len(lines)} more" if len(skipped) > len(lines) else ""
     return f"holds no usable mask:{''.join(lines)}{more}"

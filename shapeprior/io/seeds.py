@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from .annotations.labelme import image_name
 from .errors import Refusal, blaming
 from .folders import StrPath, list_files, natural_key, suffix_of
-from .limits import check_annotation_size
+from .limits import text_bytes
 from .names import Names, folded
 from .options import listing
 from .tables import NAME_TITLES, read_table
 
-MAX_PARTS = 255
+MAX_PARTS = 255  # a label map of bytes holds no more
 _COLUMNS = {
     "name": NAME_TITLES,
     "part": ("part", "label"),
@@ -50,7 +50,7 @@ def read_seeds(path: StrPath, names: Sequence[str]) -> NDArray[np.float64]:
         Row and column, NaN where a seed is missing. Parts are in the order of `read_part_names`.
     """
     with blaming(path := Path(path)):
-        given = _read(path)
+        given = list(_read(path))
         masks, index = Names(names), {name: i for i, name in enumerate(names)}
         parts = _parts(given)
         seeds = np.full((len(names), len(parts), 2), np.nan)
@@ -59,7 +59,7 @@ def read_seeds(path: StrPath, names: Sequence[str]) -> NDArray[np.float64]:
                 raise Refusal(f"names {seed.name}, which could be {listing(found)}; say which")
             for name in found:
                 place = seeds[index[name], parts.index(seed.part)]
-                if not np.isnan(place).all():
+                if not math.isnan(place[0]):
                     raise Refusal(f"has two seeds for {seed.part!r} in {name}; remove one")
                 place[:] = seed.y, seed.x
         if np.isnan(seeds).all():
@@ -76,38 +76,35 @@ def read_part_names(path: StrPath) -> list[str]:
         return _parts(_read(path))
 
 
-def _parts(seeds: list[_Seed]) -> list[str]:
-    if len(parts := list(dict.fromkeys(seed.part for seed in seeds))) > MAX_PARTS:
+def _parts(seeds: Iterable[_Seed]) -> list[str]:
+    if not (parts := list(dict.fromkeys(seed.part for seed in seeds))):
+        raise Refusal("holds no seeds; give a CSV file of name, part, x and y, or LabelMe points")
+    if len(parts) > MAX_PARTS:
         raise Refusal(f"has {len(parts):,} parts; give each part one name in all masks")
     return sorted(parts, key=natural_key) if all(map(str.isdigit, parts)) else parts
 
 
-def _read(path: Path) -> list[_Seed]:
+def _read(path: Path) -> Iterator[_Seed]:
     files = [f for f in list_files(path) if suffix_of(f) == ".json"] if path.is_dir() else [path]
-    seeds: list[_Seed] = []
     for file in files:
         with blaming(file):
-            seeds += _from_labelme(file) if suffix_of(file) == ".json" else _from_table(file)
-    if not seeds:
-        raise Refusal("holds no seeds; give a CSV file of name, part, x and y, or LabelMe points")
-    return [seed._replace(part=folded(seed.part)) for seed in seeds]
+            yield from _from_labelme(file) if suffix_of(file) == ".json" else _from_table(file)
 
 
 def _from_table(path: Path) -> Iterator[_Seed]:
     for row in read_table(path, _COLUMNS):
         x, y = row.number("x"), row.number("y")
         if math.isfinite(x + y):
-            yield _Seed(row.text("name"), row.text("part"), x, y)
+            yield _Seed(row.text("name"), folded(row.text("part")), x, y)
         elif not (math.isnan(x) and math.isnan(y)):
             raise Refusal(f"has half a point on line {row.line}; give both x and y, or neither")
 
 
 def _from_labelme(path: Path) -> Iterator[_Seed]:
-    check_annotation_size(path)
-    document = json.loads(path.read_bytes())
+    document = json.loads(text_bytes(path))
     for shape in document["shapes"]:
         if folded(str(shape.get("shape_type"))) == "point":
             [(x, y)] = shape["points"]
             if shape["label"] in (None, "") or not math.isfinite(float(x) + float(y)):
                 raise Refusal(f"has a point without a label or a place: {x}, {y}; remove it")
-            yield _Seed(image_name(document, path), str(shape["label"]), float(x), float(y))
+            yield _Seed(image_name(document, path), folded(str(shape["label"])), float(x), float(y))

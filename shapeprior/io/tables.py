@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import Refusal
-from .limits import check_annotation_size
+from .limits import text_bytes
 
 NAME_TITLES = ("name", "file", "filename", "image", "mask", "photo")
 _BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
@@ -48,23 +48,19 @@ class Row(NamedTuple):
             ) from None
 
 
-def read_table(path: Path, columns: Columns) -> list[Row]:
-    """Return the rows below the first line that has a title for every column."""
-    check_annotation_size(path)
-    try:
-        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
-    except UnicodeDecodeError:
-        raise Refusal('is not in UTF-8; save it as "CSV UTF-8"') from None
+def read_table(path: Path, columns: Columns) -> Iterator[Row]:
+    """Return the rows, one by one, below the first line that has a title for every column."""
+    lines = text_bytes(path).decode("utf-8-sig").splitlines(keepends=True)
     for delimiter in ",;\t":
         records = _records(lines, delimiter)
         for _, header in records:
             if places := _places(header, columns):
                 may_group = delimiter == ";" and not any(map(_DECIMAL_POINT.search, lines))
-                return [
+                return (
                     Row(line, _wanted(line, cells, places, len(header)), may_group)
                     for line, cells in records
                     if cells != header
-                ]
+                )
     titles = ", ".join(titles[0] for titles in columns.values())
     raise Refusal(f"has no header with the columns {titles}; add one")
 

@@ -5,6 +5,7 @@ In memory the three axes run towards the patient's right, front and head (RAS).
 
 import bz2
 import gzip
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import Refusal
+from .folders import suffix_of
 from .limits import check_size
 from .raster import Raster, Segment, Spacing
 
 NIFTI_SUFFIXES = {".nii", ".nii.gz"}
 NRRD_SUFFIXES = {".nrrd"}
+VOLUME_SUFFIXES = NIFTI_SUFFIXES | NRRD_SUFFIXES
 
 _UNPACKERS: dict[str, Any] = {
     "gzip": gzip.open,
@@ -31,7 +34,7 @@ _UNTURNED = np.array([[0, 1], [1, 1], [2, 1]])  # in nibabel's notation: each ax
 def decode_nifti(path: Path) -> Raster:
     """Decode a NIfTI file."""
     image, shape, axes = _open_nifti(path)
-    pixels = np.asarray(image.dataobj).reshape(shape)
+    pixels = _in_c_order(np.asarray(image.dataobj).reshape(shape))
     return Raster(_to_ras(pixels, axes), spacing=_spacing(axes, len(shape)))
 
 
@@ -42,11 +45,31 @@ def decode_nrrd(path: Path) -> Raster:
     _, shape, axes = _open_nrrd(path)
     _check_unpacked_size(path)
     stored, header = nrrd.read(str(path))
-    layers = [_to_ras(layer, axes) for layer in stored.reshape(-1, *shape)]
+    layers = [_to_ras(_in_c_order(layer), axes) for layer in stored.reshape(-1, *shape)]
     segments = _segments(header, layers)
     if len(layers) > 1 and not segments:
         raise Refusal(f"holds {len(layers)} volumes; save them one to a file")
     return Raster(layers[0], spacing=_spacing(axes, len(shape)), segments=segments)
+
+
+def volume_spacing(path: Path) -> Spacing:
+    """Read a volume's spacing, and none of its voxels."""
+    _, shape, axes = _open(path)
+    return _spacing(axes, len(shape))
+
+
+def window_in_memory(path: Path, ranges: Sequence[tuple[float, float]]) -> tuple[slice, ...]:
+    """Turn a start and a stop along x, y and z, as viewers number a file's voxels, into slices."""
+    if suffix_of(path) not in VOLUME_SUFFIXES:  # a stack of pictures, in which x runs fastest
+        return tuple(slice(*ends) for ends in reversed(ranges))
+    _, shape, axes = _open(path)
+    turned = {
+        axis: slice(start, stop) if sign > 0 else slice(length - stop, length - start)
+        for (axis, sign), (start, stop), length in zip(
+            _orientation(axes), ranges, shape, strict=True
+        )
+    }
+    return tuple(turned[axis] for axis in sorted(turned))
 
 
 def encode_nifti(path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None) -> None:
@@ -77,6 +100,23 @@ def encode_nrrd(path: Path, pixels: NDArray, like: Path | None, spacing: Spacing
         geometry = {field: header[field] for field in shared}
         geometry |= {field: header[field][-len(shape) :] for field in per_axis}
     nrrd.write(str(path), pixels, geometry)
+
+
+def _in_c_order(stored: NDArray) -> NDArray:
+    """Both formats are in Fortran's order. OpenCV transposes up to six times as fast as NumPy."""
+    import cv2
+
+    if stored.ndim != 3 or not stored.flags.f_contiguous:
+        return stored
+    result = np.empty(stored.shape, stored.dtype)
+    source, target = (array[..., None].view(np.uint8) for array in (stored.T, result))
+    for middle in range(stored.shape[1]):
+        target[:, middle] = np.atleast_3d(cv2.transpose(source[:, middle]))
+    return result
+
+
+def _open(path: Path) -> tuple[Any, tuple[int, ...], NDArray]:
+    return _open_nifti(path) if suffix_of(path) in NIFTI_SUFFIXES else _open_nrrd(path)
 
 
 def _open_nifti(path: Path) -> tuple[Any, tuple[int, ...], NDArray]:

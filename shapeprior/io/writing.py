@@ -10,9 +10,11 @@ from .arrays import NUMPY_SUFFIXES
 from .atomic import atomic_path
 from .errors import FileError, blaming
 from .folders import StrPath, suffix_of
-from .pictures import JPEG_SUFFIXES, PILLOW_SUFFIXES, TIFF_SUFFIXES, decode_tiff
+from .pictures import JPEG_SUFFIXES, PILLOW_SUFFIXES, TIFF_SUFFIXES, tiff_spacing
 from .raster import Spacing
-from .volumes import NIFTI_SUFFIXES, NRRD_SUFFIXES, encode_nifti, encode_nrrd
+from .volumes import NIFTI_SUFFIXES, NRRD_SUFFIXES, VOLUME_SUFFIXES, encode_nifti, encode_nrrd
+
+_JPEG_QUALITY = 95  # the most that Pillow advises: these pictures are measured, not only seen
 
 
 def write_mask(
@@ -72,16 +74,16 @@ def _write(
 ) -> None:
     suffix, like = suffix_of(path), None if like is None else Path(like)
     if pixels.dtype == bool and suffix not in NUMPY_SUFFIXES:
-        pixels = pixels * np.uint8(1 if suffix in NIFTI_SUFFIXES | NRRD_SUFFIXES else 255)
+        pixels = pixels * np.uint8(1 if suffix in VOLUME_SUFFIXES else 255)
     with atomic_path(path) as temporary:
         if suffix in PILLOW_SUFFIXES:
             _check_picture(path, pixels, is_colour)
-            Image.fromarray(pixels).save(temporary, quality=95, lossless=True)
+            Image.fromarray(pixels).save(temporary, quality=_JPEG_QUALITY, lossless=True)
         elif suffix in TIFF_SUFFIXES:
             _write_tiff(temporary, pixels, like, spacing, is_colour)
         elif suffix in NUMPY_SUFFIXES:
             (np.save if suffix == ".npy" else np.savez_compressed)(temporary, pixels)
-        elif suffix in NIFTI_SUFFIXES | NRRD_SUFFIXES:
+        elif suffix in VOLUME_SUFFIXES:
             _write_volume(path, temporary, pixels, like, spacing)
         else:
             raise FileError(path, "is of no known type; name it .png, .tif, .nii.gz, .nrrd or .npy")
@@ -100,7 +102,7 @@ def _write_tiff(
 
     if like is not None and suffix_of(like) in TIFF_SUFFIXES:
         with blaming(like):
-            spacing = decode_tiff(like).spacing
+            spacing = tiff_spacing(like)
     axes = "ZYX"[is_colour - pixels.ndim :]
     sizes = zip(reversed(axes), reversed(spacing or ()), strict=False)
     metadata = {"axes": axes + "S" * is_colour} | {f"PhysicalSize{a}": s for a, s in sizes}

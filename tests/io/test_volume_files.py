@@ -8,6 +8,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from shapeprior.io import read_image, read_mask, read_masks, read_spacing, write_mask
+from shapeprior.io.volumes import window_in_memory
 
 RAS = np.random.default_rng(0).integers(0, 3, (4, 5, 6), dtype=np.uint8)
 SPACING = (0.5, 2.0, 7.0)
@@ -77,6 +78,28 @@ def test_a_calibrated_tiff_keeps_its_spacing(tmp_path):
     tifffile.imwrite(stack, RAS, imagej=True, resolution=(1 / 7, 1 / 2), metadata=metadata)
     write_mask(tmp_path / "out.tif", RAS, like=stack)
     assert_allclose(read_masks(tmp_path).spacing, [SPACING] * 2)
+    assert_allclose(read_spacing(stack), SPACING)
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(4, 5, 6), (1, 5, 6), (4, 5, 1)])
+def test_voxels_of_any_width_come_in_c_order(tmp_path, dtype, shape):
+    voxels = np.arange(np.prod(shape)).reshape(shape).astype(dtype)
+    nrrd.write(str(tmp_path / "a.nrrd"), voxels)
+    assert_array_equal(found := read_image(tmp_path / "a.nrrd"), voxels)
+    assert found.flags.c_contiguous and found.flags.writeable and found.dtype.isnative
+
+
+def test_spacing_is_read_without_the_voxels(tmp_path):
+    write_mask(path := tmp_path / "a.nii", RAS, spacing=SPACING)
+    path.write_bytes(path.read_bytes()[: -RAS.size])
+    assert read_spacing(path) == SPACING
+
+
+def test_a_viewer_s_box_holds_the_same_voxels_in_memory(scan):
+    window = window_in_memory(scan, [(1, 3), (0, 3), (2, 5)])
+    found = read_image(scan)[window]
+    assert_array_equal(found.transpose(2, 0, 1)[:, ::-1], STORED[1:3, 0:3, 2:5])
 
 
 def test_a_missing_extra_is_named(scan, monkeypatch):

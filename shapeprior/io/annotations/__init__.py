@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import Refusal
 from ..folders import suffix_of
-from ..limits import check_annotation_size
+from ..limits import text_bytes
 from .coco import parse_coco
 from .cvat import parse_cvat
 from .labelme import parse_labelme
@@ -17,12 +17,11 @@ ANNOTATION_SUFFIXES = {".json", ".xml", ".txt"}
 
 def parse(path: Path, size: tuple[int, int] | None) -> list[Sheet]:
     """Return a sheet for each image that a file describes; `size` is for files that state none."""
-    check_annotation_size(path)
     if suffix_of(path) == ".xml":
         return parse_cvat(path)
     if suffix_of(path) == ".txt":
         return [parse_yolo(path, size)]
-    match document := json.loads(path.read_bytes()):
+    match document := json.loads(text_bytes(path)):
         case {"shapes": list()}:
             return [parse_labelme(document, path, size)]
         case {"images": list(), "annotations": list()}:

@@ -2,20 +2,22 @@
 
 from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import Element, parse
+from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import Refusal
-from ..limits import check_size
+from ..limits import check_size, text_bytes
 from .drawing import as_points, expand_runs, fill_polygon, paste
 from .shapes import Shape, Sheet, Size
+
+_ELLIPSE_STEP = 2  # degrees: true to a sixth of a pixel at a radius of 1,000
 
 
 def parse_cvat(path: Path) -> list[Sheet]:
     """Return a sheet for each image, or for each annotated frame."""
-    root = parse(path).getroot()
+    root = fromstring(text_bytes(path))
     if root.tag != "annotations":
         raise Refusal("is XML, but not CVAT's; export it as 'CVAT for images 1.1'")
     names = [(name.text or "").strip() for name in root.iterfind("meta//label/name")]
@@ -72,7 +74,7 @@ def _draw_box(fields: dict, size: Size) -> NDArray[np.bool_]:
 
 def _draw_ellipse(fields: dict, size: Size) -> NDArray[np.bool_]:
     centre, radii = as_points([fields[name] for name in ("cx", "cy", "rx", "ry")])
-    turn = np.radians(np.arange(0, 360, 2))
+    turn = np.radians(np.arange(0, 360, _ELLIPSE_STEP))
     offsets = np.column_stack([np.cos(turn), np.sin(turn)]) * radii
     return fill_polygon(centre + _rotated(offsets, fields), size)
 

@@ -4,13 +4,14 @@ import math
 from base64 import b64decode
 from functools import partial
 from io import BytesIO
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from ..errors import Refusal
+from ..folders import bare
 from ..pictures import open_picture, upright_size
 from .drawing import as_points, paste
 from .photos import size_of_photo
@@ -32,7 +33,7 @@ def parse_labelme(document: dict, path: Path, size: Size | None) -> Sheet:
 
 def image_name(document: dict, path: Path) -> str:
     """Return the name of the image that the file describes."""
-    return PureWindowsPath(document.get("imagePath") or path.name).name  # splits at / and \
+    return bare(document.get("imagePath") or path.name)
 
 
 def no_area(kind: str) -> str:
