@@ -8,6 +8,7 @@ import pytest
 
 import shapeprior as sp
 from shapeprior import plot
+from shapeprior.plot.tiles import CLUTTER, INK, MISSING, PAPER
 from shapeprior.protocol import Parts
 
 
@@ -35,7 +36,7 @@ def bars():
 
 def test_mean_is_the_prior_probability_in_true_proportions(bars):
     figure = plot.mean(bars)
-    dark = coloured(pictures(figure)[0], plot.INK)
+    dark = coloured(pictures(figure)[0], INK)
     assert dark[3:9, 2:8].all() and not dark[:, 20:].any()
     assert proportions(figure) == pytest.approx(24 / 36)
 
@@ -48,7 +49,7 @@ def test_the_first_mode_is_the_way_in_which_the_shapes_vary(bars):
 
 
 def test_samples_are_the_priors_own(prior):
-    shown = [coloured(tile, plot.INK) for tile in pictures(plot.samples(prior, 7, rng=3))]
+    shown = [coloured(tile, INK) for tile in pictures(plot.samples(prior, 7, rng=3))]
     assert np.array_equal(shown, prior.sample(7, rng=3))
 
 
@@ -60,8 +61,8 @@ def test_fit_shows_clutter_and_missing_regions_apart(prior, animals):
     spoiled[:5, :5] = True
     fit = prior.robust_fit(spoiled)
     outliers = pictures(plot.fit(fit))[-1]
-    assert np.array_equal(coloured(outliers, plot.CLUTTER), (spoiled & ~fit.mask)[fit.window])
-    assert coloured(outliers, plot.MISSING)[(mask & ~spoiled)[fit.window]].mean() > 0.9
+    assert np.array_equal(coloured(outliers, CLUTTER), (spoiled & ~fit.mask)[fit.window])
+    assert coloured(outliers, MISSING)[(mask & ~spoiled)[fit.window]].mean() > 0.9
     assert len(pictures(plot.samples(prior, 2, given=fit))) == 2
 
 
@@ -74,13 +75,13 @@ def test_parts_get_a_colour_each(prior, animals):
 
 def test_an_empty_fit_can_be_drawn(prior):
     figure = plot.fit(prior.robust_fit(np.zeros((20, 30), bool)))
-    assert all(coloured(tile, plot.PAPER).all() for tile in pictures(figure))
+    assert all(coloured(tile, PAPER).all() for tile in pictures(figure))
 
 
 def test_contact_sheet_puts_suspects_first(prior):
     marked = replace(prior, record=replace(prior.record, suspects=(21,)))
     figure = plot.contact_sheet(marked, names=[f"${i}_$.png" for i in range(30)], limit=8)
-    assert [coloured(t, plot.CLUTTER).any() for t in pictures(figure)] == [True] + [False] * 7
+    assert [coloured(t, CLUTTER).any() for t in pictures(figure)] == [True] + [False] * 7
     assert figure.axes[0].texts[0].get_text() == "$21_$.png"
     figure.savefig(io.BytesIO(), dpi=30)
 
@@ -89,7 +90,7 @@ def test_a_volume_is_three_slices_in_true_proportions():
     volume = np.zeros((4, 6, 10), bool)
     volume[3, 1:3, 6:9] = True
     figure = plot.shapes({"box": [volume]}, spacing=(5, 1, 1))
-    assert [coloured(tile, plot.INK).sum() for tile in pictures(figure)] == [6, 3, 2]
+    assert [coloured(tile, INK).sum() for tile in pictures(figure)] == [6, 3, 2]
     assert proportions(figure) == pytest.approx([10 / 6, 10 / 20, 6 / 20])
 
 

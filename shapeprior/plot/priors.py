@@ -1,0 +1,159 @@
+"""What a prior has learned."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.special import expit
+
+from ..prior.prior import Prior
+from ..protocol import Fit, ShapePrior
+from .tiles import (
+    CLUTTER,
+    INK,
+    View,
+    belief,
+    labelled,
+    painted,
+    require_count,
+    shown_window,
+)
+
+DEVIATIONS = (-2, -1, 0, 1, 2)
+DRAWS = 300  # from which modes are estimated: enough to tell the first few apart
+CAPTION = 16  # characters fit on a tile; the end of a name tells most
+
+
+def _grid_view(prior: Prior) -> View:
+    return View.of(expit(prior.fitter.unobserved.log_odds), prior.cell)
+
+
+def mean(prior: Prior) -> Figure:
+    """The probability of each cell before anything is observed.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.mean(prior)
+    """
+    usual = prior.fitter.unobserved
+    field = np.stack([usual.log_odds, *(() if usual.parts is None else usual.parts)])
+    return _grid_view(prior).sheet([belief(field)], 1, 3.5, column_names=["mean"])
+
+
+def _modes(prior: Prior, count: int) -> tuple[list[np.ndarray], list[str], list[str]]:
+    """The tiles of the modes, and the names of their rows and columns.
+
+    The directions come from the probabilities of the model's samples, because log-odds vary most
+    far from the outline, where it does not show. The log-odds are then regressed on each.
+    """
+    require_count(count, "count")
+    drawn = prior.model.sample(DRAWS, np.random.default_rng(0), None)
+    fields = drawn.reshape(DRAWS, -1, *prior.grid)
+    visible = expit(fields[:, :1])
+    if prior.labels:
+        visible = visible * np.exp(fields[:, 1:])
+    centred = (visible - visible.mean(0)).reshape(DRAWS, -1)
+    variances, scores = np.linalg.eigh(centred @ centred.T)
+    shares = variances[::-1][:count] / max(variances.sum(), 1e-9)
+    middle = fields.mean(0)
+    slopes = np.tensordot(scores.T[::-1][:count], fields - middle, 1) / np.sqrt(DRAWS)
+    tiles = [belief(middle + step * slope) for slope in slopes for step in DEVIATIONS]
+    names = [f"mode {index + 1}\n{abs(share):.0%}" for index, share in enumerate(shares)]
+    return tiles, names, [f"{step:+}σ" if step else "mean" for step in DEVIATIONS]
+
+
+def modes(prior: Prior, count: int = 4) -> Figure:
+    """The main ways in which the shape varies, each with its share of the variance.
+
+    They are estimated from the model's samples, so every kind of model has them.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.modes(prior, count=2)
+    """
+    tiles, rows, columns = _modes(prior, count)
+    return _grid_view(prior).sheet(tiles, len(columns), 1.4, rows, columns)
+
+
+def samples(
+    prior: ShapePrior,
+    n: int = 24,
+    *,
+    given: Fit | None = None,
+    rng: int | np.random.Generator = 0,
+    **options: Any,
+) -> Figure:
+    """Shapes drawn from the prior or, `given` a fit, from its posterior. Parts are coloured.
+
+    Other `options`, such as ``coherence=1``, go to the prior's ``sample``.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.samples(prior, 6)
+    """
+    values = getattr(prior, "labels", ())
+    if values:
+        options.setdefault("labels", True)
+    drawn = prior.sample(n, given=given, rng=rng, **options)
+    if given is not None:
+        drawn = drawn[:, *shown_window(given)]
+    spacing = given.pose.spacing if given else getattr(prior, "cell", None)
+    view = View.of((drawn > 0).mean(0), spacing)
+    tiles = [labelled(one, () if one.dtype == bool else values) for one in drawn]
+    return view.sheet(tiles, min(n, 6 if prior.ndim == 2 else 3), 1.4)
+
+
+def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: int = 96) -> Figure:
+    """What training saw and learned: the aligned shapes, and the modes below them.
+
+    Shapes that look unlike the rest come first, in orange. A shape that is turned, cut off or of
+    another object shows at a glance.
+
+    Parameters
+    ----------
+    prior
+        A trained prior. It holds coarse copies of its training shapes.
+    names
+        A caption for each training mask; by default its index.
+    limit
+        The most shapes to show.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> prior = sp.train(sp.datasets.animals(3), augment=False)
+    >>> figure = sp.plot.contact_sheet(prior)
+    """
+    require_count(limit, "limit")
+    record, gallery = prior.record, prior.fitter.gallery
+    if names is not None and len(names) != record.shapes:
+        raise ValueError(f"names must have one entry for each of the {record.shapes} masks")
+    stored = gallery.shapes[: record.shapes]
+    sampled = len(stored) < record.shapes  # of a large set, the gallery holds an unnamed sample
+    suspects = gallery.suspects if sampled else record.suspects
+    order = dict.fromkeys([*suspects, *range(len(stored))])
+    shown = [index for index in order if index < len(stored)][:limit]
+    tiles = [painted(stored[i] / 255, CLUTTER if i in suspects else INK) for i in shown]
+    coarse = View.of(stored.mean(0), np.multiply(prior.cell, gallery.factors).tolist())
+    columns = int(np.clip(len(shown), 1, 12 if prior.ndim == 2 else 5))
+    varied, mode_names, steps = _modes(prior, 3)
+    fine = _grid_view(prior)
+    above = coarse.inches(-(-len(shown) // columns), columns, 0.9)
+    below = fine.inches(len(mode_names), len(steps), 1.2)
+    inches = max(above[0], below[0]) + 1, above[1] + below[1] + 1
+    figure = Figure(inches, layout="constrained")
+    top, bottom = figure.subplots(2, height_ratios=[above[1], below[1]])
+    captions = [names[i][-CAPTION:] if names else str(i) for i in shown]
+    coarse.draw(top, tiles, columns, [""] * len(shown) if sampled else captions)
+    odd = f"; {len(record.suspects)} unlike the rest, in orange" if record.suspects else ""
+    top.set_title(f"{len(shown)} of {record.shapes} training shapes, aligned{odd}", fontsize=10)
+    fine.draw(bottom, varied, len(steps))
+    fine.name(bottom, mode_names, steps)
+    return figure
