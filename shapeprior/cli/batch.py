@@ -1,7 +1,7 @@
 """Run one function on a file, or on every file of a folder."""
 
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from ..io.folders import in_order
 from .messages import counted, explain, note, respelled
 from .paths import inputs_in, outputs_for, require_new
 from .workers import worker_count
@@ -18,34 +19,36 @@ from .workers import worker_count
 Work = Callable[..., Any]
 Outputs = Sequence[Path | None]
 
-
-@dataclass
-class Report:
-    """What became of each file."""
-
-    results: dict[Path, Any] = field(default_factory=dict)
-    failures: dict[Path, str] = field(default_factory=dict)
-    skipped: int = 0
-
-    def finish(self) -> None:
-        """Print the results that are strings and the failures. A failure ends the command."""
-        for path, result in self.results.items():
-            if isinstance(result, str):
-                note(f"{path.name}: {result}")
-        for path, reason in self.failures.items():
-            note(f"Failed: {path.name}: {respelled(reason.removeprefix(f'{path}: '))}")
-        counts = {"done": len(self.results), "skipped": self.skipped, "failed": len(self.failures)}
-        if (total := sum(counts.values())) > 1 or not self.results:
-            parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-            note(f"{counted(total, 'file')}: {parts}")
-        if self.failures:
-            raise click.exceptions.Exit(1)
+KEEP_SECONDS = 10  # the most results that a killed process loses
 
 
 class _Attempt(NamedTuple):
     source: Path
     result: Any = None
     failure: str | None = None
+
+
+@dataclass
+class Report:
+    """What became of each file."""
+
+    total: int
+    skipped: int
+    results: dict[Path, Any] = field(default_factory=dict)
+    failures: dict[Path, str] = field(default_factory=dict)
+
+    def tell(self, remark: Callable[[Any], str | None]) -> None:
+        """Print what there is to say about each result, then the failures, then the counts."""
+        for path in in_order(self.results):
+            if words := remark(self.results[path]):
+                note(f"{path.name}: {words}")
+        for path in in_order(self.failures):
+            note(f"Failed: {path.name}: {respelled(self.failures[path].removeprefix(f'{path}: '))}")
+        counts = {"done": len(self.results), "skipped": self.skipped, "failed": len(self.failures)}
+        counts["left"] = self.total - sum(counts.values())
+        if self.total > 1 or self.skipped:
+            parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+            note(f"{counted(self.total, 'file')}: {parts}")
 
 
 def run_batch(
@@ -58,8 +61,12 @@ def run_batch(
     jobs: int | None = None,
     skip_existing: bool = False,
     done: Container[str] = (),
-) -> Report:
-    """Call ``work(file, *its_outputs)`` for `source`, or for each file in it.
+    remark: Callable[[Any], str | None] = lambda result: None,
+    keep: Callable[[Report], None] = lambda report: None,
+) -> None:
+    """Call ``work(file, *its_outputs)`` for `source`, or each file in it, and tell how it went.
+
+    If a file fails, the others are done, and then the command ends with status 1.
 
     Parameters
     ----------
@@ -79,33 +86,48 @@ def run_batch(
         Leave out the files whose outputs are all there.
     done
         The names of further files to leave out.
+    remark
+        What to tell the user about a result of `work`, if anything.
+    keep
+        Saves the results so far. It is called now and then, and at the end, however that comes.
     """
-    from tqdm import tqdm
-
     plan = _plan(source, outputs, other_inputs, annotations)
     todo = {
         file: paths
         for file, paths in plan.items()
         if not (file.name in done or (skip_existing and _exist(paths)))
     }
-    ended = {}
+    report, kept = Report(len(plan), len(plan) - len(todo)), time.monotonic()
+    try:
+        with closing(_finished(work, todo, jobs)) as attempts:
+            for file, result, failure in attempts:
+                if failure is None:
+                    report.results[file] = result
+                elif source.is_dir():
+                    report.failures[file] = failure
+                else:
+                    raise ValueError(failure)
+                if time.monotonic() > kept + KEEP_SECONDS:
+                    keep(report)
+                    kept = time.monotonic()
+    finally:
+        if report.results or report.failures:
+            keep(report)
+        report.tell(remark)
+    if report.failures:
+        raise click.exceptions.Exit(1)
+
+
+def _finished(work: Work, todo: dict[Path, Outputs], jobs: int | None) -> Generator[_Attempt]:
+    """Each attempt as it ends, with its outputs in place."""
+    from tqdm import tqdm
+
     with ExitStack() as stack:
         drafts = _drafts(todo, stack)
         attempts = stack.enter_context(closing(_attempts(work, drafts, jobs)))
         hidden = None if len(todo) > 1 else True
         for attempt in tqdm(attempts, total=len(todo), unit="file", leave=False, disable=hidden):
-            ended[attempt.source] = _published(
-                attempt, drafts[attempt.source], todo[attempt.source]
-            )
-    report = Report(skipped=len(plan) - len(todo))
-    for file, result, failure in map(ended.__getitem__, todo):
-        if failure is None:
-            report.results[file] = result
-        elif source.is_dir():
-            report.failures[file] = failure
-        else:
-            raise ValueError(failure)
-    return report
+            yield _published(attempt, drafts[attempt.source], todo[attempt.source])
 
 
 def _plan(
@@ -151,7 +173,7 @@ def _attempt(work: Work, source: Path, outputs: Outputs) -> _Attempt:
         return _Attempt(source, failure=explain(error))
 
 
-def _attempts(work: Work, drafts: dict[Path, Outputs], jobs: int | None) -> Any:
+def _attempts(work: Work, drafts: dict[Path, Outputs], jobs: int | None) -> Generator[_Attempt]:
     """Start here, with the largest files: that compiles the kernels once, and shows the cost."""
     waiting = sorted(drafts, key=lambda file: file.stat().st_size if file.exists() else 0)
     seconds: list[float] = []

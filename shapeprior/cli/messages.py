@@ -4,6 +4,7 @@ import re
 
 import click
 
+LISTED = 20  # lines of a list fit on a screen
 _CALL = re.compile(r"read_masks\(\.\.\., (\w+=\w+)\)")
 _KEYWORD = re.compile(r'(?<![^ (])([a-z]+)=(True|False|"[\w-]+")?(?!\w)')  # but not in a path
 
@@ -41,6 +42,16 @@ def respelled(message: str, command: click.Command | None = None) -> str:
 def note(message: str) -> None:
     """Tell the user something that is no part of the output."""
     click.echo(message, err=True)
+
+
+def show_list(title: str, lines: list[str]) -> None:
+    """Print how many `lines` there are, if any, and the first of them."""
+    if lines:
+        click.echo(f"{title}: {len(lines):,}")
+    for line in lines[:LISTED]:
+        click.echo(f"  {click.format_filename(line)}")
+    if len(lines) > LISTED:
+        click.echo(f"  and {len(lines) - LISTED:,} more")
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,6 +13,8 @@ EXISTING = click.Path(exists=True, path_type=Path)
 """A file or folder to read."""
 NEW = click.Path(path_type=Path)
 """A file or folder to write."""
+PICTURES = (".png", ".jpg", ".pdf", ".svg")
+"""The formats in which a figure can be saved."""
 
 
 class Numbers(click.ParamType):
@@ -59,6 +61,17 @@ jobs = click.option(
 skip_existing = click.option(
     "--skip-existing", is_flag=True, help="Pass over the files whose outputs are already there."
 )
+
+
+def named(*suffixes: str) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """A callback that refuses a file's format before the work, not after it."""
+
+    def checked(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"{path} must end in {' or '.join(suffixes)}")
+        return path
+
+    return checked
 
 
 def output(text: str, **settings: Any) -> Callable[[Command], Command]:

@@ -1,12 +1,19 @@
 """Which files a command reads, and the names of those that it writes."""
 
+from __future__ import annotations
+
 import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ..io.atomic import atomic_path
 from ..io.folders import list_files, stem_of, suffix_of
 from .messages import counted, note
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 KEPT_SUFFIXES = {".png", ".tif", ".tiff", ".npy", ".npz", ".nii", ".nii.gz", ".nrrd"}
 """Formats that hold any mask. An input of another format gives a PNG."""
@@ -40,14 +47,19 @@ def outputs_for(source: Path, files: list[Path], output: Path) -> list[Path]:
     """`output` for a single file; in a folder, each input's own name."""
     if not (source.is_dir() or output.is_dir()):
         return [output]
-    if output.exists() and (not output.is_dir() or output.samefile(source)):
-        raise ValueError(f"the outputs need a folder of their own, and {output} is not one")
+    require_own_folder(output, source)
     names = [f.name if suffix_of(f) in KEPT_SUFFIXES else f"{stem_of(f)}.png" for f in files]
     uses = Counter(name.casefold() for name in names)  # a.jpg beside a.png gives a.jpg.png
     return [
         output / (name if uses[name.casefold()] == 1 or name == file.name else f"{file.name}.png")
         for file, name in zip(files, names, strict=True)
     ]
+
+
+def require_own_folder(output: Path, source: Path) -> None:
+    """Refuse a folder for outputs that is a file, or that is the folder of the inputs."""
+    if output.exists() and (not output.is_dir() or output.samefile(source)):
+        raise ValueError(f"the outputs need a folder of their own, and {output} is not one")
 
 
 def require_new(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -72,6 +84,12 @@ def prepare(outputs: list[Path | None], inputs: Iterable[Path | None]) -> None:
             raise IsADirectoryError(f"cannot write {path}: it is a folder; give a file name")
         if not os.access(path.parent, os.W_OK):
             raise PermissionError(f"cannot write {path}: its folder is read-only")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write atomically, in the format that the extension names."""
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary)
 
 
 def _identity(path: Path) -> object:

@@ -2,13 +2,14 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..io.atomic import atomic_path
+from ..io.errors import blaming
 
 Rows = Sequence[Sequence[Any]]
 
@@ -16,7 +17,7 @@ Rows = Sequence[Sequence[Any]]
 _NOT_TEXT = re.compile(r"['=+\-@\t\r].*|[\d\s.,:/eE+%-]+", re.DOTALL)
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
+def write_csv(path: Path, header: Iterable[str], rows: Rows) -> None:
     """Write atomically. Strings stay text in a spreadsheet, by an apostrophe where needed."""
     with (
         atomic_path(path) as temporary,
@@ -26,11 +27,25 @@ def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
         writer.writerows([_guarded(cell) for cell in row] for row in [header, *rows])
 
 
-def print_table(header: Sequence[str], rows: Rows) -> None:
+def read_csv(path: Path, columns: Mapping[str, type]) -> list[list[Any]]:
+    """What `write_csv` wrote, even if a spreadsheet saved it since. Each column has its type."""
+    from ..io.tables import Row, read_table
+
+    def cell(row: Row, title: str) -> Any:
+        if columns[title] is str:
+            return row.cells[title]
+        return columns[title](row.number(title)) if row.cells[title] else None
+
+    with blaming(path):
+        rows = read_table(path, {title: (title.replace("_", ""),) for title in columns})
+        return [[cell(row, title) for title in columns] for row in rows]
+
+
+def print_table(header: Iterable[str], rows: Rows) -> None:
     """Print columns: text to the left, numbers to the right."""
     lines = [list(header), *([_spelled(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = ["<" if isinstance(cell, str) else ">" for cell in (rows[0] if rows else header)]
+    sides = ["<" if isinstance(cell, str) else ">" for cell in (rows or lines)[0]]
     for line in lines:
         cells = zip(line, sides, widths, strict=True)
         click.echo("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())

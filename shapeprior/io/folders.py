@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
@@ -30,8 +31,12 @@ def list_files(folder: StrPath) -> list[Path]:
     with os.scandir(folder) as entries:
         # A broken link stays in the list, so that whoever reads it reports it.
         names = [e.name for e in entries if e.is_file() or (e.is_symlink() and not e.is_dir())]
-    names = [name for name in names if not _LITTER.fullmatch(name)]
-    return [folder / name for name in sorted(names, key=natural_key)]
+    return in_order(folder / name for name in names if not _LITTER.fullmatch(name))
+
+
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Sort files by their names, in natural order."""
+    return sorted(paths, key=lambda path: natural_key(path.name))
 
 
 def bare(name: str) -> str:

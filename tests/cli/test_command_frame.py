@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
+from unittest.mock import Mock
 
 import click
 import joblib
@@ -118,11 +120,32 @@ def test_a_file_gives_all_its_outputs_or_none(fill, tmp_path):
         first.write_text("done")
         second.write_text(str(1 / int(file.stem[1:])))
 
-    report = run_batch(work, fill([DOT] * 3), [tmp_path / "one", tmp_path / "two"], jobs=1)
-    assert [path.name for path in report.failures] == ["a0.png"]
-    assert names_in(tmp_path / "one") == ["a1.png", "a2.png"]
+    reports, outputs = [], [tmp_path / "one", tmp_path / "two"]
     with pytest.raises(click.exceptions.Exit):
-        report.finish()
+        run_batch(work, fill([DOT] * 3), outputs, jobs=1, keep=reports.append)
+    assert [path.name for path in reports[-1].failures] == ["a0.png"]
+    assert names_in(tmp_path / "one") == ["a1.png", "a2.png"]
+
+
+@pytest.mark.parametrize("command", [["score", "-o", "t.csv"], ["refine", "-o", "out"]])
+def test_an_interrupted_run_keeps_its_rows(run, fill, prior_file, animals, monkeypatch, command):
+    fill(animals[:4])
+    table = Path("t.csv" if "score" in command else "out/changes.csv")
+    answers = Mock(side_effect=[0.5, 0.5, KeyboardInterrupt, 0.5, 0.5])
+    monkeypatch.setattr(sp.Prior, "typicality", answers)
+    said = run(*command, prior_file, "masks", "-j1", status=130).stderr
+    assert "4 files: 2 done, 2 left" in said
+    assert len(table.read_bytes().splitlines()) == 1 + 2
+    said = run(*command, prior_file, "masks", "-j1", "--skip-existing").stderr
+    assert "2 done, 2 skipped" in said
+    assert len(table.read_bytes().splitlines()) == 1 + 4
+
+
+def test_a_long_run_keeps_its_results_as_it_goes(fill, monkeypatch):
+    monkeypatch.setattr("shapeprior.cli.batch.KEEP_SECONDS", -1)
+    kept = []
+    run_batch(str, fill([DOT] * 3), jobs=1, keep=lambda report: kept.append(len(report.results)))
+    assert kept == [1, 2, 3, 3]
 
 
 @pytest.mark.parametrize(

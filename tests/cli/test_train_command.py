@@ -73,12 +73,15 @@ def test_training_beside_the_masks_can_be_repeated(run, fill, animals):
         (["--groups", "patient"], "finds nothing in the name a0.png"),
         (["--label", 9], "has no label 9"),
         (["--sheet", "masks/a0.png"], "is an input"),
-        (["--sheet", "sheet.doc"], "name it .png"),
     ],
 )
 def test_bad_options_leave_nothing(run, fill, animals, tmp_path, arguments, words):
     assert words in run("train", fill(animals[:2]), "-o", "p", *arguments, status=1).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["masks"]
+
+
+def test_a_sheet_of_no_known_format_is_refused_before_training(run, fill):
+    assert "end in .png" in run("train", fill([]), "-o", "p", "--sheet", "a.doc", status=2).stderr
 
 
 def test_no_masks_and_empty_masks(run, fill):

@@ -53,3 +53,20 @@ def test_ras_at_1_mm_and_lps_at_5_mm_give_the_same_fit(run, organ_file):
     )
     assert iou(fine, coarse) > 0.85
     assert min(iou(fine, true), iou(coarse, true)) > 0.75
+
+
+@pytest.mark.parametrize("method", ["graph-cut", "level-set"])
+def test_a_box_in_the_file_s_own_voxels_picks_one_of_two_organs(run, organ_file, method):
+    organ = sp.datasets.organs(1, rng=1)[0] > 0
+    wanted = np.concatenate([organ, organ & False])
+    scan = 100 * np.concatenate([organ, organ]) + np.random.default_rng(0).normal(
+        0, 9, wanted.shape
+    )
+    lps = from_matvec(np.diag([-1, -1, 1]))
+    nibabel.Nifti1Image(scan[::-1, ::-1], lps).to_filename("scan.nii")
+    voxels = np.argwhere(wanted[::-1, ::-1])
+    (x, y, z), (width, height, depth) = voxels.min(0) - 2, np.ptp(voxels, axis=0) + 5
+    command = ["segment", organ_file, "scan.nii", "-o", "out.nii", "--box", x, y, width, height]
+    assert "--slices" in run(*command, status=2).stderr
+    run(*command, "--slices", z, depth, "--method", method)
+    assert iou(sp.read_mask("out.nii"), wanted) > 0.85

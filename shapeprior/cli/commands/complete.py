@@ -68,7 +68,8 @@ def complete(
         annotations=True,
         jobs=jobs,
         skip_existing=skip_existing,
-    ).finish()
+        remark=verdict,
+    )
 
 
 def _complete(
@@ -80,14 +81,14 @@ def _complete(
     reading: dict[str, Any],
     spacing: Any,
     **unknown: Any,
-) -> str | None:
+) -> str:
     mask = mask_in(path, prior, reading)
     missing = _missing(path, mask, **unknown)
     fit = prior.complete(mask.pixels, missing, spacing=spacing or mask.spacing)
     io.write_mask(output, shape_to_write(fit, prior), like=path)
     if probability:
         io.write_image(probability, fit.object_probability, like=path)
-    return verdict(fit.status)
+    return fit.status
 
 
 def _missing(

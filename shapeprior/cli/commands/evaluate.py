@@ -10,10 +10,9 @@ import click
 import shapeprior as sp
 
 from .. import options
-from ..figures import save_figure
 from ..masks import groups_of
 from ..messages import counted, note
-from ..paths import prepare
+from ..paths import prepare, save_figure
 from ..tables import print_table, write_csv
 
 if TYPE_CHECKING:

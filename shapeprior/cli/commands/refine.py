@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,13 +12,12 @@ import click
 import shapeprior as sp
 
 from ... import io
-from ...io.errors import blaming
 from .. import options
-from ..batch import run_batch
+from ..batch import Report, run_batch
 from ..masks import mask_in, shape_to_write
 from ..messages import counted, note, verdict
-from ..paths import Partners, prepare
-from ..tables import write_csv
+from ..paths import Partners, prepare, require_own_folder
+from ..tables import read_csv, write_csv
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,6 +38,9 @@ class Change(NamedTuple):
     absent: str = ""
 
 
+COLUMNS = dict(zip(Change._fields, (str, str, float, float, float, float, int, str), strict=True))
+
+
 @click.command()
 @options.prior
 @click.argument("maps", type=options.EXISTING)
@@ -54,7 +57,10 @@ class Change(NamedTuple):
     help="Keep and flag an input of which more than this share would change.",
 )
 @click.option(
-    "--report", type=options.NEW, help="Instead of OUTPUT/changes.csv, or OUTPUT.csv for a file."
+    "--report",
+    type=options.NEW,
+    callback=options.named(".csv"),
+    help="Instead of OUTPUT/changes.csv, or OUTPUT.csv for a file.",
 )
 @options.weight
 @options.spacing
@@ -79,48 +85,34 @@ def refine(
     is_folder = maps.is_dir() or output.is_dir()
     is_overwritten = not (report or is_folder)  # the one output, which another input may have made
     report = report or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
-    if report.suffix.lower() != ".csv":
-        raise click.UsageError("--report must name a .csv file")
-    if is_folder and output.exists() and (output.is_file() or output.samefile(maps)):
-        raise ValueError(f"the outputs need a folder of their own, and {output} is not one")
+    if is_folder:
+        require_own_folder(output, maps)
     prior, partners = sp.load(prior_file), Partners(images) if images else None
     prepare([report], [prior_file, maps, images])
-    rows = _earlier_rows(report) if report.exists() else {}
-    if is_overwritten:
-        rows = {name: row for name, row in rows.items() if name == maps.name}
-    batch = run_batch(
-        partial(_refine, prior=prior, partners=partners, **settings),
-        maps,
-        [output],
-        other_inputs=[prior_file, images],
-        jobs=jobs,
-        # An interrupted run leaves masks without a report, and no change may go unreported.
-        done={name for name, row in rows.items() if skip_existing and row.status != "failed"},
-    )
-    rows |= {path.name: row for path, row in batch.results.items()}
-    rows |= {path.name: Change(path.name, "failed") for path in batch.failures}
-    write_csv(report, Change._fields, sorted(rows.values(), key=lambda row: -(row.change or 0)))
-    note(f"Wrote the report to {report}")
-    batch.results = {path: _remark(row) for path, row in batch.results.items()}
-    batch.finish()
+    # The report keeps the lines of the files that this run does not touch.
+    earlier = starmap(Change, read_csv(report, COLUMNS) if report.exists() else [])
+    rows = {row.file: row for row in earlier if row.file == maps.name or not is_overwritten}
 
+    def keep(batch: Report) -> None:
+        rows.update({path.name: row for path, row in batch.results.items()})
+        rows.update({path.name: Change(path.name, "failed") for path in batch.failures})
+        write_csv(report, COLUMNS, sorted(rows.values(), key=lambda r: (-(r.change or 0), r.file)))
 
-def _earlier_rows(path: Path) -> dict[str, Change]:
-    """The report keeps the lines of the files that this run does not touch."""
-    from ...io.tables import read_table
-
-    with blaming(path):
-        rows = []
-        for row in read_table(path, {title: (title,) for title in Change._fields}):
-            numbers = [row.number(t) if row.cells[t] else None for t in Change._fields[2:-1]]
-            *shares, others = numbers
-            cells: list[Any] = [
-                *shares,
-                None if others is None else int(others),
-                row.cells["absent"],
-            ]
-            rows.append(Change(row.text("file"), row.text("status"), *cells))
-    return {row.file: row for row in rows}
+    try:
+        run_batch(
+            partial(_refine, prior=prior, partners=partners, **settings),
+            maps,
+            [output],
+            other_inputs=[prior_file, images],
+            jobs=jobs,
+            # A killed run leaves masks without a line, and no change may go unreported.
+            done={name for name, row in rows.items() if skip_existing and row.status != "failed"},
+            remark=_remark,
+            keep=keep,
+        )
+    finally:
+        if rows:
+            note(f"Wrote the report to {report}")
 
 
 def _refine(

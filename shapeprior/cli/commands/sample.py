@@ -11,19 +11,22 @@ import shapeprior as sp
 
 from ... import io
 from .. import options
-from ..figures import check_figure_name, save_figure
 from ..messages import counted
-from ..paths import prepare
+from ..paths import prepare, save_figure
 
 if TYPE_CHECKING:
     import numpy as np
 
-MOST_IN_A_PICTURE = 240
+MOST_IN_A_PICTURE = 240  # forty rows of six
 
 
 @click.command()
 @options.prior
-@options.output("One picture of all the shapes; samples.png by default.", required=False)
+@options.output(
+    "One picture of all the shapes; samples.png by default.",
+    required=False,
+    callback=options.named(*options.PICTURES),
+)
 @click.option("--masks", type=options.NEW, help="A folder in which to write each shape as a mask.")
 @click.option("-n", "--count", type=click.IntRange(1), default=24, help="24 by default.")
 @click.option(
@@ -47,7 +50,6 @@ def sample(
     )
     if any(file.exists() for file in files):
         raise FileExistsError(f"{masks} already holds masks of these names; name a new folder")
-    check_figure_name(picture)
     prepare([picture, *files], [prior_file])
     if picture:
         save_figure(sp.plot.samples(prior, count, **settings), picture)

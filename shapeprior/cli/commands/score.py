@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,14 @@ import click
 
 import shapeprior as sp
 
-from ...io.errors import blaming
 from .. import options
-from ..batch import run_batch
+from ..batch import Report, run_batch
 from ..masks import Mask, masks_in
 from ..messages import counted, note
 from ..paths import prepare
-from ..tables import print_table, write_csv
+from ..tables import print_table, read_csv, write_csv
 
 Row = list[Any]
-TEXTS = ("mask", "status", "file")  # the other columns hold numbers
 UNRATED = ("empty", "unknown")  # these come first
 MOST_VOID = 10  # times the object's pixels: with more, the void may hide any shape
 
@@ -28,7 +27,9 @@ MOST_VOID = 10  # times the object's pixels: with more, the void may hide any sh
 @click.command()
 @options.prior
 @click.argument("masks", type=options.EXISTING)
-@options.output("Write a CSV file instead of printing a table.", required=False)
+@options.output(
+    "Write a CSV file instead of printing a table.", required=False, callback=options.named(".csv")
+)
 @click.option("--worst", type=click.IntRange(1), metavar="N", help="Print only the N worst masks.")
 @options.spacing
 @options.reading
@@ -50,33 +51,34 @@ def score(
     """
     if skip_existing and not output:
         raise click.UsageError("--skip-existing needs the CSV file of the earlier run, as -o")
-    if output and output.suffix.lower() != ".csv":
-        raise click.UsageError("-o must name a .csv file")
     prepare([output], [prior_file])
     prior = sp.load(prior_file)
     if not prior.record.held_out:
         note("This prior saw too few masks to know what is typical; ranking by log-probability.")
-    header = ["mask", "typicality" if prior.record.held_out else "log_prob"]
-    header += ["missing", "extra", "status", "file"]
-    rows = _earlier_rows(output, header) if output and skip_existing and output.exists() else []
-    work = partial(_score, prior=prior, **settings)
-    report = run_batch(work, masks, annotations=True, jobs=jobs, done={row[-1] for row in rows})
-    rows += [row for found in report.results.values() for row in found]
-    rows.sort(key=lambda row: (-math.inf if row[4] in UNRATED else row[1], row[0]))
-    if output:
-        write_csv(output, header, rows)
-        note(f"Wrote {counted(len(rows), 'score')} to {output}")
-    if rows and (worst or not output):
-        print_table(header[:-1], [row[:-1] for row in rows[:worst]])
-    report.finish()
+    measure = "typicality" if prior.record.held_out else "log_prob"
+    columns = {"mask": str, measure: float, "missing": float, "extra": float, "status": str}
+    stored = columns | {"file": str}
+    earlier = read_csv(output, stored) if output and skip_existing and output.exists() else []
+    rows = list(earlier)
+
+    def keep(report: Report) -> None:
+        rows[:] = sorted(chain(earlier, *report.results.values()), key=_worst_first)
+        if output:
+            write_csv(output, stored, rows)
+
+    work, done = partial(_score, prior=prior, **settings), {row[-1] for row in earlier}
+    try:
+        run_batch(work, masks, annotations=True, jobs=jobs, done=done, keep=keep)
+    finally:
+        if rows and output:
+            note(f"{output} holds {counted(len(rows), 'score')}")
+        if rows and (worst or not output):
+            print_table(columns, [row[:-1] for row in rows[:worst]])
 
 
-def _earlier_rows(path: Path, header: list[str]) -> list[Row]:
-    from ...io.tables import read_table
-
-    with blaming(path):
-        rows = read_table(path, {title: (title.replace("_", ""),) for title in header})
-        return [[row.text(t) if t in TEXTS else row.number(t) for t in header] for row in rows]
+def _worst_first(row: Row) -> tuple[float, str]:
+    name, measure, _, _, status, _ = row
+    return -math.inf if status in UNRATED else measure, name
 
 
 def _score(path: Path, *, prior: sp.Prior, reading: dict[str, Any], spacing: Any) -> list[Row]:

@@ -11,7 +11,7 @@ import click
 import shapeprior as sp
 
 from ... import io
-from ...io.errors import FileError
+from ...io.errors import FileError, blaming
 from .. import options
 from ..batch import run_batch
 from ..masks import shape_to_write
@@ -26,6 +26,13 @@ Box = tuple[float, ...]
 @click.argument("images", type=options.EXISTING)
 @options.output("The mask, hidden parts included; or a folder for the masks.")
 @options.box
+@click.option(
+    "--slices",
+    type=float,
+    nargs=2,
+    metavar="Z D",
+    help="In a volume, the box's first slice and its depth. X, Y and Z are the file's own axes.",
+)
 @click.option("--boxes", type=options.EXISTING, help="A box for each image, as JSON or CSV.")
 @click.option(
     "--scribbles",
@@ -67,17 +74,20 @@ def segment(
     """
     if box and boxes:
         raise click.UsageError("give --box or --boxes, not both")
-    if scribbles and settings["method"] != "graph-cut":
-        raise click.UsageError("--scribbles needs --method graph-cut")
-    if settings["energy"] and settings["method"] != "level-set":
-        raise click.UsageError("--energy needs --method level-set")
-    if start and settings["method"] != "level-set":
-        raise click.UsageError("--start needs --method level-set")
+    needs = {
+        "--scribbles": (scribbles, "graph-cut"),
+        "--energy": (settings["energy"], "level-set"),
+        "--start": (start, "level-set"),
+    }
+    for option, (is_given, method) in needs.items():
+        if is_given and settings["method"] != method:
+            raise click.UsageError(f"{option} needs --method {method}")
     prior = sp.load(prior_file)
+    if bool(settings["slices"]) != bool(prior.ndim == 3 and (box or boxes)):
+        raise click.UsageError("a box in a volume needs --slices, and nothing else takes them")
     if settings["method"] == "level-set" and not (box or boxes or start or prior.record.usual):
-        ways = "--box, --boxes or " if prior.ndim == 2 else ""
         raise ValueError(
-            f"this prior's masks had no common place; give {ways}a rough mask as --start"
+            "this prior's masks had no common place; give --box, --boxes or a rough mask as --start"
         )
     work = partial(
         _segment,
@@ -87,10 +97,15 @@ def segment(
         start=Partners(start) if start else None,
         **settings,
     )
-    others = [prior_file, boxes, scribbles, start]
     run_batch(
-        work, images, [output, visible], other_inputs=others, jobs=jobs, skip_existing=skip_existing
-    ).finish()
+        work,
+        images,
+        [output, visible],
+        other_inputs=[prior_file, boxes, scribbles, start],
+        jobs=jobs,
+        skip_existing=skip_existing,
+        remark=verdict,
+    )
 
 
 class _Boxes:
@@ -106,6 +121,14 @@ class _Boxes:
         return self._boxes[found[0]]
 
 
+def _in_volume(path: Path, box: Box, slices: Box) -> tuple[slice, ...]:
+    from ...io.volumes import window_in_memory
+
+    (x, y, width, height), (z, depth) = box, slices
+    with blaming(path):
+        return window_in_memory(path, [(x, x + width), (y, y + height), (z, z + depth)])
+
+
 def _segment(
     path: Path,
     output: Path,
@@ -113,16 +136,18 @@ def _segment(
     *,
     prior: sp.Prior,
     box: Box | _Boxes | None,
+    slices: Box | None,
     scribbles: Partners | None,
     start: Partners | None,
     method: str,
     energy: str | None,
     weight: float,
     spacing: Any,
-) -> str | None:
+) -> str:
     image, stated = io.read_scan(path)
     box = box.of(path) if isinstance(box, _Boxes) else box
-    shared: dict[str, Any] = {"box": box, "weight": weight, "spacing": spacing or stated}
+    place = _in_volume(path, box, slices) if box and slices else box
+    shared: dict[str, Any] = {"box": place, "weight": weight, "spacing": spacing or stated}
     result: sp.adapters.Segmentation
     if method == "level-set":
         init = io.read_mask(start.of(path)) if start else None
@@ -134,4 +159,4 @@ def _segment(
     io.write_mask(output, shape, like=path)
     if visible:
         io.write_mask(visible, shape * result.visible, like=path)
-    return verdict(result.fit.status)
+    return result.fit.status

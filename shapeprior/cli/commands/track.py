@@ -25,19 +25,11 @@ if TYPE_CHECKING:
 
     from ...adapters import Step, Tracker
 
-COLUMNS = [
-    "frame",
-    "status",
-    "confidence",
-    "x",
-    "y",
-    "angle",
-    "mirrored",
-    "scale",
-    "area",
-    "visible_area",
-]
-COLUMNS += ["left", "top", "width", "height"]
+COLUMNS = (
+    *("frame", "status", "confidence"),
+    *("x", "y", "angle", "mirrored", "scale", "area", "visible_area"),
+    *("left", "top", "width", "height"),
+)
 
 
 @click.command()

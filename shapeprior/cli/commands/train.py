@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,16 +13,9 @@ import shapeprior as sp
 
 from ... import io
 from .. import options
-from ..figures import check_figure_name, save_figure
 from ..masks import groups_of
-from ..messages import counted, note, respelled
-from ..paths import Partners, prepare
-
-if TYPE_CHECKING:
-    import numpy as np
-
-LISTED = 20  # names in each part of the report
-PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
+from ..messages import counted, note, show_list
+from ..paths import prepare, save_figure
 
 
 @click.command()
@@ -78,7 +72,12 @@ PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
 @click.option("--instances", is_flag=True, help="Each id or connected piece is a shape of its own.")
 @click.option("--stack/--no-stack", default=None, help="Whether a file's first axis counts masks.")
 @options.reading
-@click.option("--sheet", type=options.NEW, help="The contact sheet; OUTPUT.png by default.")
+@click.option(
+    "--sheet",
+    type=options.NEW,
+    callback=options.named(*options.PICTURES),
+    help="The contact sheet; OUTPUT.png by default.",
+)
 @click.option("--no-sheet", is_flag=True, help="Draw no contact sheet.")
 @click.option(
     "--checkpoint",
@@ -107,22 +106,16 @@ def train(
 
     After an interruption, the same command goes on from its checkpoint.
     """
+    from ..training_set import find_seeds, read_seeds, read_training_set
+
     model = model or ("msbm" if seeds or parts else "shapeodds")
     _check_seed_options(model, seeds, parts, images, instances)
     sheet = None if no_sheet else sheet or Path(f"{output}.png")
     checkpoint = checkpoint or Path(f"{output}.checkpoint")
-    check_figure_name(sheet)
     prepare([output, sheet, checkpoint], [source, seeds, images])
     learner = _configured(model, settings)
-    masks = sp.read_masks(source, instances=instances, stack=stack, **reading)
-    _list("Skipped", [f"{name} {respelled(reason)}" for name, reason in masks.skipped])
-    _require_one_rank(masks)
-    ids_are_instances = instances and not any(masks.classes)
-    if not (ids_are_instances or "label" in reading or "labels" in reading):
-        _require_one_class(masks)
-    if masks[0].dtype != bool:
-        _require_parts(masks)
-    elif model == "msbm" and not (seeds or parts):
+    masks = read_training_set(source, instances, stack=stack, **reading)
+    if model == "msbm" and masks[0].dtype == bool and not (seeds or parts):
         raise ValueError(
             "msbm needs parts, and these masks have none; find them with --parts N, give them "
             "with --seeds, or use --model sbm"
@@ -132,14 +125,16 @@ def train(
         choices["rotation"] = _parsed(choices["rotation"])
     if groups:
         choices["groups"] = groups_of(groups, masks.names)
-    if seeds or parts:
-        choices["seeds"] = _read_seeds(seeds, masks) if seeds else _find_seeds(masks, parts, images)
+    if seeds:
+        choices["seeds"] = read_seeds(seeds, masks)
+    elif parts:
+        choices["seeds"] = find_seeds(masks, parts, images)
     prior = _resumably(masks, learner, checkpoint, choices)
     prior.save(output)
     click.echo(f"Learned from {counted(len(masks), 'mask')}: {prior.model.describe()}")
     if prior.record.labels:
         click.echo(f"Parts: the labels {', '.join(map(str, prior.record.labels))}")
-    _list("Unlike the rest", [masks.names[index] for index in prior.record.suspects])
+    show_list("Unlike the rest", [masks.names[index] for index in prior.record.suspects])
     click.echo(f"Wrote {output}")
     if sheet:
         save_figure(sp.plot.contact_sheet(prior, names=masks.names), sheet)
@@ -169,8 +164,6 @@ def _parsed(text: str) -> Any:
 
 
 def _configured(model: str, settings: tuple[str, ...]) -> sp.models.Model:
-    import inspect
-
     kind = sp.models.model_class(model)
     known = [name for name in inspect.signature(kind).parameters if not name.startswith("_")]
     given = {name: _parsed(value) for name, _, value in (s.partition("=") for s in settings)}
@@ -180,92 +173,6 @@ def _configured(model: str, settings: tuple[str, ...]) -> sp.models.Model:
         return kind(**given)
     except TypeError as error:
         raise ValueError(f"--set has a value of the wrong kind: {error}") from error
-
-
-def _require_one_rank(masks: io.MaskSet) -> None:
-    from ...io.options import listing
-
-    names = {
-        kind: [name for name, mask in zip(masks.names, masks, strict=True) if mask.ndim == ndim]
-        for kind, ndim in (("pictures", 2), ("volumes", 3))
-    }
-    fewer, more = sorted(names, key=lambda kind: len(names[kind]))
-    if names[fewer]:
-        raise ValueError(
-            f"there are {fewer} among the {more}: {listing(names[fewer])}; move them to a folder "
-            "of their own"
-        )
-
-
-def _require_one_class(masks: io.MaskSet) -> None:
-    from ...io.options import listing
-
-    ids = ["1" if id_ in PLAIN_IDS else masks.spelled(i, id_) for i, id_ in enumerate(masks.ids)]
-    examples: dict[str, str] = {}
-    for name, kind in zip(masks.names, masks.classes if any(masks.classes) else ids, strict=True):
-        if kind:
-            examples.setdefault(kind, name)
-    if masks[0].dtype == bool and len(examples) > 1:
-        classes = listing([f"{kind} as in {name}" for kind, name in sorted(examples.items())])
-        raise ValueError(
-            f"the masks are of several classes ({classes}); pick one with "
-            "--label, take them as one kind with --merge-labels, or as parts with --labels"
-        )
-
-
-def _require_parts(masks: io.MaskSet) -> None:
-    """Training's own check of label maps, with a file's name and the command's cures."""
-    import numpy as np
-
-    from ...training.labels import label_values
-
-    try:
-        label_values(masks)
-    except ValueError as error:
-        holders: dict[int, list[int]] = {}
-        for index, mask in enumerate(masks):
-            for id_ in np.unique(mask[mask != 0]).tolist():
-                holders.setdefault(id_, []).append(index)
-        id_, (first, *others) = min(holders.items(), key=lambda pair: len(pair[1]))
-        raise ValueError(
-            f"the {len(holders):,} labels are too many or too rare to be parts: "
-            f"{masks.spelled(first, id_)} is in {masks.names[first]} and "
-            f"{counted(len(others), 'other mask')}; pick with --label, take them as one with "
-            "--merge-labels, or split instance maps with --instances"
-        ) from error
-
-
-def _require_on_image(path: Path, part: str, points: np.ndarray, masks: io.MaskSet) -> None:
-    from ...prior.seeds import as_seeds
-
-    for name, mask, (y, x) in zip(masks.names, masks, points, strict=True):
-        try:
-            as_seeds([[y, x]], part, mask.shape[-2:], 1)
-        except ValueError as error:
-            raise ValueError(
-                f"{path}: the seed of {part!r} at x {x:g}, y {y:g} lies off {name}, which is "
-                f"{mask.shape[-1]} wide and {mask.shape[-2]} high; move it, or swap x and y"
-            ) from error
-
-
-def _read_seeds(path: Path, masks: io.MaskSet) -> np.ndarray:
-    import numpy as np
-
-    seeds = io.read_seeds(path, masks.names)
-    missing = np.isnan(seeds[..., 0])
-    for label, part in enumerate(io.read_part_names(path), 1):
-        _require_on_image(path, part, seeds[:, label - 1], masks)
-        click.echo(f"Part {label} is {part}: {counted((~missing[:, label - 1]).sum(), 'seed')}")
-    _list("Without seeds", [masks.names[index] for index in np.flatnonzero(missing.all(1))])
-    return seeds
-
-
-def _find_seeds(masks: io.MaskSet, parts: Any, folder: Path | None) -> np.ndarray:
-    photos = None
-    if folder:
-        partners = Partners(folder)
-        photos = [io.read_image(partners.of(name)) for name in masks.names]
-    return sp.train_seed_finder(masks, images=photos, parts=parts).find(masks, images=photos)
 
 
 def _resumably(
@@ -279,12 +186,3 @@ def _resumably(
         if checkpoint.exists():
             note(f"\nThe same command goes on from {checkpoint}")
         raise
-
-
-def _list(title: str, lines: list[str]) -> None:
-    if lines:
-        click.echo(f"{title}: {len(lines):,}")
-    for line in lines[:LISTED]:
-        click.echo(f"  {click.format_filename(line)}")
-    if len(lines) > LISTED:
-        click.echo(f"  and {len(lines) - LISTED:,} more")
