@@ -90,14 +90,16 @@ def texture(
     side = max(size)
     top, left = rng.integers(0, 128, 2)
     grain = cv2.resize(_grain(name)[top:, left:], (side, side), interpolation=cv2.INTER_AREA)
-    light = cv2.resize(rng.normal(size=(7, 7)), (side, side), interpolation=cv2.INTER_CUBIC)
-    return np.multiply.outer((1 + contrast * grain + 0.06 * light)[: size[0], : size[1]], tint)
+    patches = rng.normal(0, 0.06, (7, 7)).astype(np.float32)
+    light = cv2.resize(patches, (side, side), interpolation=cv2.INTER_CUBIC)
+    shade = 1 + contrast * grain[: size[0], : size[1]] + light[: size[0], : size[1]]
+    return cv2.merge([shade * channel for channel in np.asarray(tint, np.float32)])
 
 
 def landscape(mask: NDArray, rng: np.random.Generator) -> NDArray:
     """Paint sky, a hill and a meadow whose horizon passes behind the shape."""
     _, top, _, height = cv2.boundingRect(mask.view(np.uint8))
-    rows, columns = np.indices(mask.shape)
+    rows, columns = np.arange(len(mask))[:, None], np.arange(mask.shape[1])
     depth = (rows - top) / height
     wave = np.sin(rng.uniform(3, 7) * columns / mask.shape[1] + rng.uniform(0, 2 * np.pi))
     image = texture("gravel", (175, 200, 228), 0.005, mask.shape, rng)
@@ -137,8 +139,8 @@ def _post(mask: NDArray, share: float, rng: np.random.Generator) -> NDArray[np.b
 
 def paint(image: NDArray, region: NDArray, colours: NDArray) -> NDArray:
     """Lay `colours` over `region`, with the soft edge of a lens."""
-    alpha = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 0.6)[..., None]
-    return image + alpha * (colours - image)
+    alpha = cv2.GaussianBlur(region.astype(np.float32, order="C"), (0, 0), 0.6)
+    return cv2.blendLinear(colours, image, alpha, 1 - alpha)
 
 
 def _loose_box(mask: NDArray, rng: np.random.Generator) -> tuple[int, int, int, int]:
