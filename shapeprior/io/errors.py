@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 
 _EXTRAS = {"nibabel": "volumes", "nrrd": "volumes", "pycocotools": "coco"}
@@ -40,6 +41,8 @@ def _reason(error: Exception) -> str:
             return f"needs {name}; pip install 'shapeprior[{_EXTRAS[name]}]'"
         case UnicodeDecodeError(encoding="utf-8"):
             return 'is not in UTF-8; save it as that, which a spreadsheet calls "CSV UTF-8"'
+        case JSONDecodeError():
+            return f"is not valid JSON ({error}); correct it, or export it again"
         case KeyError():
             return f"lacks the field {error}; export it again"
         case MemoryError():

@@ -178,3 +178,14 @@ def test_cvat_tracks(save):
       </track></annotations>"""
     masks = read_masks(save(document, "a.xml"), label="cat")
     assert (masks.names, masks[0].shape, masks[0].sum()) == (["frame_000003#1"], (9, 12), 4)
+
+
+def test_coco_ids_may_be_floats_as_pandas_writes_them(tmp_path):
+    outline = {"image_id": 7, "category_id": 1, "segmentation": [[1, 1, 8, 1, 8, 8]]}
+    document = {
+        "images": [{"id": 7.0, "file_name": "a.jpg", "height": 9, "width": 9}],
+        "categories": [{"id": 1.0, "name": "cat"}],
+        "annotations": [outline],
+    }
+    (path := tmp_path / "a.json").write_text(json.dumps(document))
+    assert read_masks(path).classes == ["cat"]

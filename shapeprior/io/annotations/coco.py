@@ -16,20 +16,25 @@ _COMPRESSED_RUNS = re.compile(r"(?:[P-o]{0,5}[0-O])++")
 
 def parse_coco(document: dict) -> list[Sheet]:
     """Return a sheet for each image."""
-    names = {str(entry["id"]): entry["name"] for entry in document.get("categories", [])}
+    names = {_id(entry["id"]): entry["name"] for entry in document.get("categories", [])}
     sheets = {
-        str(image["id"]): Sheet(image["file_name"], (int(image["height"]), int(image["width"])))
+        _id(image["id"]): Sheet(image["file_name"], (int(image["height"]), int(image["width"])))
         for image in document["images"]
     }
     for annotation in document["annotations"]:
         if "segments_info" in annotation:
             raise Refusal("is a panoptic index; read its PNG files, with label= or instances=True")
-        image, category = str(annotation["image_id"]), int(annotation["category_id"])
+        image, category = _id(annotation["image_id"]), int(annotation["category_id"])
         if image not in sheets:
             raise Refusal(f"annotates image {image}, which it does not list; export it again")
         name = str(names.get(str(category), category))
         sheets[image].shapes.append(Shape(name, _drawing(annotation), category, category))
     return list(sheets.values())
+
+
+def _id(value: object) -> str:
+    """Scripts write 7, "7" and 7.0 for one id."""
+    return str(value).removesuffix(".0")
 
 
 def _drawing(annotation: dict) -> Drawing | str:
