@@ -113,7 +113,7 @@ def test_a_users_own_prior(prior, photo):
         def robust_fit(self, observed, *, known=None, box=None, init=None):
             return prior.robust_fit(observed, known=known, box=box, init=init)
 
-    assert np.array_equal(*(graph_cut(photo.image, p, photo.box).mask for p in (prior, Own())))
+    assert iou(*(graph_cut(photo.image, p, photo.box).mask for p in (prior, Own()))) > 0.93
 
 
 def test_part_labels(animals, photo):

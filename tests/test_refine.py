@@ -145,19 +145,6 @@ def test_slabs_do_not_show(prior, spoiled, monkeypatch):
     assert_allclose(refine(large, prior).probability, whole.probability, atol=0.01)
 
 
-def test_resampling_in_bands_equals_that_at_once(monkeypatch):
-    values = np.random.default_rng(0).random((2, 300, 200))
-    small = view.View((300, 200), np.s_[0:300, 0:200], None, 20000)
-
-    def there_and_back():
-        return small.enlarged(small.reduced(lambda slab: values[:, *slab]), small.window)
-
-    at_once = there_and_back()
-    monkeypatch.setattr(view, "DENSE", 0)
-    assert_allclose(there_and_back(), at_once, atol=1e-5)
-    assert at_once.mean() == pytest.approx(values.mean(), abs=1e-3)
-
-
 def test_a_small_object_is_found_among_far_clutter(prior, truth, spoiled):
     scan = np.zeros((2000, 2000), bool)
     scan[900:1020, 300:460] = spoiled

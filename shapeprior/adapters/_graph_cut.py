@@ -59,6 +59,7 @@ def graph_cut(
     term = ShapeTerm(prior, weight=weight, box=region, spacing=spacing)
     cutter = Cutter(pixels, region, marks, term)
     seen = cutter.seen()
+    term.fit = cutter.fit
     fit = term.repair(seen)
     probability = fit.object_probability if weight else seen.astype(np.float32)
     if marks is not None:

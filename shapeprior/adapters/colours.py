@@ -3,9 +3,7 @@
 import numpy as np
 
 from ..geometry.resample import blur
-from ..geometry.windows import Window
 from ..kernels.appearance import histogram, k_means, nearest
-from .picture import Picture
 
 COLOURS = 28  # few, since a fine palette would learn the mistakes of the last cut by heart
 LIKENESS = 0.3  # of the squared distance to the next colours: how far a count spreads to them
@@ -28,25 +26,26 @@ class ColourModel:
     impossible here.
     """
 
-    def __init__(self, picture: Picture, box: Window) -> None:
-        self._box = box
-        flat = picture.features.reshape(len(picture.features), -1)
+    def __init__(self, features: np.ndarray, positions: list[np.ndarray]) -> None:
+        self._ndim, flat = len(positions), features.reshape(len(features), -1)
         sample = np.ascontiguousarray(flat[:, :: max(flat.shape[1] // PALETTE_SAMPLE, 1)])
         self._palette = k_means(sample, COLOURS, 4)
         distances = np.square(self._palette[:, None] - self._palette).sum(2)
         width = LIKENESS * np.sort(distances)[:, 1:3].mean(1, keepdims=True)
         similar = np.exp(-np.minimum(distances / (width + 1e-12), 30))
         self._similar = similar / similar.sum(1, keepdims=True)
-        self._bins = self.bins(picture)
-        self._log_ratios = np.zeros(PLACES ** len(box) * COLOURS, np.float32)
+        self._bins = self.bins(features, positions)
+        self._log_ratios = np.zeros(PLACES**self._ndim * COLOURS, np.float32)
 
-    def bins(self, picture: Picture, where: np.ndarray | None = None) -> np.ndarray:
+    def bins(
+        self, features: np.ndarray, positions: list[np.ndarray], where: np.ndarray | None = None
+    ) -> np.ndarray:
         """The place and colour of each block of a picture, or of those `where` is true."""
         place = np.zeros((), np.int32)
-        for position in picture.positions(self._box):
+        for position in positions:
             along = (position + MARGIN) * (PLACES / (1 + 2 * MARGIN))
             place = place * PLACES + along.clip(0, PLACES - 1).astype(np.int32)
-        features = picture.features if where is None else picture.features[:, where]
+        features = features if where is None else features[:, where]
         place = place if where is None else place[where]
         colour = nearest(np.ascontiguousarray(features.reshape(len(features), -1)), self._palette)
         return place * COLOURS + colour.reshape(place.shape)
@@ -94,8 +93,8 @@ class ColourModel:
             -0.5 * np.minimum(np.square((steps[:, None] - steps) / np.float32(reach)), 40)
         )
         spread /= spread[PLACES // 2].sum()
-        for axis in range(len(self._box)):
+        for axis in range(self._ndim):
             counts = spread @ counts.reshape(PLACES**axis, PLACES, -1)
-        per_place = self._bins.size / PLACES ** len(self._box)
+        per_place = self._bins.size / PLACES**self._ndim
         densities = counts.reshape(-1, COLOURS) * np.float32(locality / per_place) + overall
         return densities / densities.sum(1, keepdims=True)

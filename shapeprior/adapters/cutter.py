@@ -13,13 +13,17 @@ from ..geometry.windows import Window
 from ..kernels.grid_cut import grid_cut
 from ..kernels.logistic import sigmoid
 from ..kernels.neighbours import half_neighbourhood, pairs
+from ..protocol import Fit
 from .colours import ColourModel
-from .picture import Picture, features_of
+from .features import affinities
 from .shape_term import ShapeTerm
+from .view import View, ViewedTerm
 
 F = np.float32
 SURROUNDINGS = 0.12  # of the box's size, on each side: the sample of the background
-COARSE_BLOCKS = 9000  # in the box
+COARSE_BLOCKS = 12_000  # in the box
+FINER, FINER_IN_BAND = 2, 4  # along each axis: the next cut of the whole box, and each of a band
+NEARLY_FULL = 0.6  # of the pixels: so many blocks are not worth the resampling
 ASKS_THE_PRIOR = True, True, False, True, False  # in each round; colours and cut take turns in all
 ROUNDS_WITHOUT_OCCLUDERS = 3  # at first, the outline is too rough to tell what crosses it
 
@@ -38,20 +42,19 @@ COARSE_PULL, FINE_PULL = 0.3, 0.45  # of the prior's log-odds, which are overcon
 COARSE_SMOOTHNESS, FINE_SMOOTHNESS, OCCLUDER_SMOOTHNESS = 8.7, 4.5, 3.3
 
 
-class Stage(Picture):
-    """A picture with the user's box and scribbles, which every cut obeys."""
+class Stage:
+    """A view of the photo with the user's box and scribbles, which every cut obeys."""
 
     def __init__(
-        self,
-        features: np.ndarray,
-        window: Window,
-        factor: int,
-        box: Window,
-        marks: np.ndarray | None,
+        self, view: View, features: np.ndarray, box: Window, marks: np.ndarray | None
     ) -> None:
-        super().__init__(features, window, factor)
-        self.in_box = reduce(np.logical_and, ((at > 0) & (at < 1) for at in self.positions(box)))
-        self.marks = None if marks is None else np.sign(self.reduced(marks))
+        self.view, self.features, self.places = view, features, view.positions(box)
+        self.in_box = reduce(np.logical_and, ((at > 0) & (at < 1) for at in self.places))
+        self.marks = None if marks is None else np.sign(view.reduced(marks.__getitem__))
+
+    @cached_property
+    def affinities(self) -> np.ndarray:
+        return affinities(self.features)
 
     def cut(self, unary: np.ndarray, smoothness: float) -> np.ndarray:
         unary = np.where(self.in_box, unary / F(smoothness), F(-np.inf))
@@ -73,56 +76,62 @@ class Cutter:
     def __init__(
         self, pixels: np.ndarray, box: Window, marks: np.ndarray | None, term: ShapeTerm
     ) -> None:
-        self._shape, self._box, self._term = pixels.shape[:-1], box, term
-        size = np.array(windows.shape_of(windows.clipped(box, self._shape)))
-        self._window = windows.clipped(windows.grown(box, SURROUNDINGS * size + 1), self._shape)
-        self._features = features_of(pixels[self._window])
-        self._marks = None if marks is None else marks[self._window]
-        self._coarse = self._stage(round((size.prod() / COARSE_BLOCKS) ** (1 / len(size))))
+        shape, self._box, self._marks = pixels.shape[:-1], box, marks
+        size = np.array(windows.shape_of(windows.clipped(box, shape)))
+        window = windows.grown(box, SURROUNDINGS * size + 1)
+        self._full = View(shape, window, term.spacing, np.inf)
+        self._features = self._full.features(pixels)
+        self._coarse = self._stage(COARSE_BLOCKS * np.prod(self._full.shape) / size.prod())
+        self._colours = ColourModel(self._coarse.features, self._coarse.places)
+        self._term = ViewedTerm(term, self._coarse.view)
 
-    def _stage(self, factor: int) -> Stage:
-        return Stage(self._features, self._window, max(factor, 1), self._box, self._marks)
+    def _stage(self, blocks: float) -> Stage:
+        is_near_full = NEARLY_FULL * np.prod(self._full.shape) < blocks
+        view = self._full if is_near_full else self._full.rescaled(blocks)
+        return Stage(view, self._full.resampled(self._features, view), self._box, self._marks)
 
-    @cached_property
-    def _colours(self) -> ColourModel:
-        return ColourModel(self._coarse, self._box)
+    @property
+    def fit(self) -> Fit | None:
+        """The prior's latest, to the image."""
+        return self._term.fit
 
     def look_for_object(self) -> Window | None:
         """A loose box around the object, wherever it is."""
         evidence = self._first_evidence(self._scribbled_middle())
         visible = sigmoid(evidence)
         for _ in range(3):
-            self._term.fit = None
-            log_odds = self._ask(evidence)
-            expected = self._coarse.read(log_odds)
+            self._term.forget()
+            expected = self._ask(evidence)
             visible, evidence = self._coarse_cut(self._recolour(expected, visible), expected)
-        seen = self._coarse.in_image(visible, self._shape, 0) > 0.5
-        found = windows.bounds((seen & (log_odds > -4)) | (log_odds > 0))
-        return found and windows.grown(found, 0.08 * np.array(windows.shape_of(found)))
+        if (found := windows.bounds(((visible > 0.5) & (expected > -4)) | (expected > 0))) is None:
+            return None
+        found = self._coarse.view.in_pixels(found)
+        return windows.grown(found, 0.08 * np.array(windows.shape_of(found)))
 
     def seen(self) -> np.ndarray:
         """What looks like the object, at full resolution."""
-        evidence = self._first_evidence([0.5] * len(self._shape))
+        evidence = self._first_evidence([0.5] * len(self._box))
         visible = sigmoid(evidence)
         for done, asks in enumerate(ASKS_THE_PRIOR):
             if asks:
-                expected = self._coarse.read(self._ask(evidence))
+                expected = self._ask(evidence)
             visible, evidence = self._coarse_cut(self._recolour(expected, visible), expected)
             if done >= ROUNDS_WITHOUT_OCCLUDERS:
                 shown = ~self._occluders(visible > 0.5)
                 visible, evidence = visible * shown, evidence * shown
-        log_odds = self._ask(evidence)
-        self._recolour(self._coarse.read(log_odds), visible)
-        return windows.pasted(self._fine_cut(log_odds), self._window, self._shape, False)
+        expected = self._ask(evidence)
+        self._recolour(expected, visible)
+        return self._full.in_image(self._fine_cut(expected), False)
 
     def hidden(self, mask: np.ndarray) -> np.ndarray:
         """Where something lies in front of a mask."""
-        occluders = self._occluders(self._coarse.read(mask) > 0.5)
+        view = self._coarse.view
+        occluders = self._occluders(view.reduced(mask.__getitem__) > 0.5)
         # Generously, or the finer mask would leave slivers of itself along the occluder.
-        return self._coarse.in_image(occluders, self._shape, 0) > 0.15
+        return self._full.in_image(view.resampled(occluders, self._full) > 0.15, False)
 
     def _scribbled_middle(self) -> list[float]:
-        marks, places = self._coarse.marks, self._coarse.positions(self._box)
+        marks, places = self._coarse.marks, self._coarse.places
         if marks is None or not (marks > 0).any():
             return [0.5] * len(places)
         return [np.broadcast_to(at, marks.shape)[marks > 0].mean() for at in places]
@@ -139,7 +148,7 @@ class Cutter:
 
     def _first_evidence(self, middle: list[float]) -> np.ndarray:
         """Colours that are commoner in the middle of the box than at its rim are the object's."""
-        places, in_box = self._coarse.positions(self._box), self._coarse.in_box
+        places, in_box = self._coarse.places, self._coarse.in_box
         distance = sum(np.square(at - F(m)) for at, m in zip(places, middle, strict=True))
         likely = F(0.8) * np.exp(distance * F(-6.5)) * in_box
         evidence = self._learn(likely, (1 - likely) ** F(2.3), locality=0.3)
@@ -150,12 +159,12 @@ class Cutter:
         return F(1.4) * (evidence - F(0.1))
 
     def _ask(self, evidence: np.ndarray) -> np.ndarray:
-        """The prior's log-odds in the image, given the blocks' evidence."""
+        """The prior's log-odds, given the blocks' evidence."""
         coarse = self._coarse
         evidence = np.where(coarse.in_box, evidence, F(OUTSIDE))
         if coarse.marks is not None:
             evidence += F(SCRIBBLED) * coarse.marks
-        return self._term.update(evidence=coarse.in_image(evidence, self._shape, OUTSIDE))
+        return self._term.update(evidence, OUTSIDE)
 
     def _recolour(self, expected: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """Learn the colours anew. Where shape and cut disagree, a block counts partly for both."""
@@ -180,20 +189,21 @@ class Cutter:
         found = grid_cut(unary, affinities, half_neighbourhood(mask.ndim)[0]) & mask
         return found & (found.sum() <= MOST_HIDDEN * mask.sum())
 
-    def _fine_cut(self, log_odds: np.ndarray) -> np.ndarray:
-        stage = self._stage(self._coarse.factor // 2)
-        smoothness = FINE_SMOOTHNESS * self._coarse.factor / stage.factor
-        colour = self._colours.evidence(self._colours.bins(stage))
-        mask = stage.cut(_unary(colour, stage.read(log_odds), FINE_PULL), smoothness)
-        while stage.factor > 1:  # each finer cut may move the outline by a block or so
-            coarser, stage = stage, self._stage(-(-stage.factor // 4))
-            share = stage.read(blur(mask.astype(F), 0.6), coarser.matrix)
+    def _fine_cut(self, expected: np.ndarray) -> np.ndarray:
+        coarse, ndim = self._coarse.view, expected.ndim
+        stage = self._stage(expected.size * FINER**ndim)
+        smoothness = FINE_SMOOTHNESS * (stage.in_box.size / expected.size) ** (1 / ndim)
+        colour = self._colours.evidence(self._colours.bins(stage.features, stage.places))
+        unary = _unary(colour, coarse.resampled(expected, stage.view), FINE_PULL)
+        mask = stage.cut(unary, smoothness)
+        while stage.view.is_reduced:  # each finer cut may move the outline by a block or so
+            coarser, stage = stage, self._stage(mask.size * FINER_IN_BAND**ndim)
+            share = coarser.view.resampled(blur(mask.astype(F), 0.6), stage.view)
             band = (share > 0.03) & (share < 0.97)
-            colour = self._colours.evidence(self._colours.bins(stage, band))
+            colour = self._colours.evidence(self._colours.bins(stage.features, stage.places, band))
             unary = np.where(share > 0.5, F(np.inf), F(-np.inf))
-            unary[band] = (
-                _unary(colour, stage.read(log_odds)[band], FINE_PULL) + 4 * share[band] - 2
-            )
+            log_odds = coarse.resampled(expected, stage.view)[band]
+            unary[band] = _unary(colour, log_odds, FINE_PULL) + 4 * share[band] - 2
             mask = stage.cut(unary, 2 * smoothness)
         return mask
 

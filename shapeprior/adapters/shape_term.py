@@ -75,13 +75,13 @@ class ShapeTerm:
                 f"prior must follow shapeprior.ShapePrior, and a {type(prior).__name__} does not; "
                 "get one from shapeprior.train or shapeprior.load"
             )
-        self.prior, self.weight = prior, as_weight(weight)
+        self.prior, self.weight, self.spacing = prior, as_weight(weight), spacing
         self.fit: Fit | None = None
         self._fitted: np.ndarray | None = None  # the host's state at the last fit
         self._searched: np.ndarray | None = None  # and at the last search
         # A user's own prior need not know about spacing unless it is used.
         self._spacing: dict[str, Any] = {} if spacing is None else {"spacing": spacing}
-        self._box = box
+        self.box = box
 
     def update(
         self,
@@ -152,13 +152,13 @@ class ShapeTerm:
 
     def infer(self, evidence: ArrayLike, start: Fit | Pose | None) -> Fit:
         """Fit log-likelihood ratios from a start of your own; None searches for the pose."""
-        self.fit = self.prior.infer(evidence, box=self._box, init=start, **self._spacing)
+        self.fit = self.prior.infer(evidence, box=self.box, init=start, **self._spacing)
         return self.fit
 
     def repair(self, observed: np.ndarray, known: np.ndarray | None = None) -> Fit:
         """The robust fit of a host's final mask, from the warm start."""
         self.fit = self.prior.robust_fit(
-            observed, known=known, box=self._box, init=self.fit, **self._spacing
+            observed, known=known, box=self.box, init=self.fit, **self._spacing
         )
         return self.fit
 

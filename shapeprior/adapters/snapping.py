@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from ..geometry import windows
 from ..geometry.distance import signed_distance
 from ..geometry.resample import blur
 from ..kernels.grid_cut import grid_cut
 from ..kernels.neighbours import half_neighbourhood
 from .energies import RegionEnergy
 from .faults import size_of
-from .picture import Picture
+from .features import affinities
 from .view import View
 
 F = np.float32
@@ -28,9 +27,8 @@ def snapped(mask: np.ndarray, trust: np.ndarray, features: np.ndarray, view: Vie
     depth = -signed_distance(mask, view.block / view.block.min()) / F(reach)
     unary = np.sign(depth) * (depth * depth + F(LOYALTY) + F(LOYALTY_IF_HIDDEN) * (1 - trust))
     unary += trust * crisp * RegionEnergy(features, view).votes(mask, trust)
-    weights = Picture(features, windows.whole(mask.shape), 1).affinities
     offsets = half_neighbourhood(mask.ndim)[0]
-    return grid_cut(unary / (F(SMOOTHNESS) * crisp + F(0.01)), weights, offsets)
+    return grid_cut(unary / (F(SMOOTHNESS) * crisp + F(0.01)), affinities(features), offsets)
 
 
 def _crispness(features: np.ndarray, reach: float) -> np.ndarray:

@@ -1,23 +1,25 @@
 """A window of an image at a working resolution, so that cost follows the object, not the scan."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..geometry import windows
 from ..geometry.pose import affine, as_floats
+from ..geometry.resample import resized
 from ..geometry.windows import Window
-from ..inputs import Spacing, as_spacing
+from ..inputs import Spacing, as_spacing, as_window
 from ..protocol import Fit, ShapePrior
-from .picture import features_of
+from .features import features_of
+from .shape_term import ShapeTerm
 
 COARSE = {2: 1 << 14, 3: 1 << 17}
 """Blocks in a view that a prior is fitted to: several for each cell of a model's grid."""
 SLAB = 1 << 20  # pixels that are converted at a time
-DENSE, BAND = 1 << 17, 64  # a matrix with more entries is applied so many rows at a time
+_POWERS = np.linspace(0, 1, 256)[:, None]  # the block sizes to choose from, on a log scale
+ROOM = 8  # pixels that `widened` adds to a window of any size
 
 
 def slabs(window: Window) -> Iterator[Window]:
@@ -35,43 +37,16 @@ def last_axes(values: np.ndarray, window: Window) -> np.ndarray:
 
 def widened(window: Window, share: float) -> Window:
     """With a share of its size, and a few pixels, added on each side."""
-    return windows.grown(window, share * np.array(windows.shape_of(window)) + 8)
+    return windows.grown(window, share * np.array(windows.shape_of(window)) + ROOM)
 
 
-@lru_cache(8)  # a loop asks for the same few again and again
-def _resampling(wanted: int, given: int) -> np.ndarray:
-    """A matrix that averages areas if it shrinks an axis, and interpolates if it stretches one."""
-    ratio = given / wanted
-    distance = np.abs(((np.arange(wanted) + 0.5) * ratio - 0.5)[:, None] - np.arange(given))
-    weights = ((1 + max(ratio, 1)) / 2 - distance).clip(0, 1)
-    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-
-
-def _bands(matrix: np.ndarray) -> Iterator[tuple[np.ndarray, slice]]:
-    """A resampling matrix in pieces, each with the columns that it uses: the rest are zeros."""
-    if matrix.size <= DENSE:
-        yield matrix, slice(None)
-        return
-    for rows in np.array_split(matrix, -(-len(matrix) // BAND)):
-        (used,) = windows.bounds(rows.max(0) > 0) or (slice(0),)
-        yield rows[:, used], used
-
-
-def _joined(pieces: list[np.ndarray], axis: int) -> np.ndarray:
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis)
-
-
-def _along_axes(values: np.ndarray, matrices: Iterable[np.ndarray]) -> np.ndarray:
-    """Apply a matrix along each of the last axes."""
-    *others, last = matrices
-    values = np.ascontiguousarray(values, np.float32)  # or the product bypasses BLAS
-    values = _joined([values[..., used] @ band.T for band, used in _bands(last)], -1)
-    for axis, matrix in enumerate(others, -len(others) - 1):
-        shape = values.shape
-        values = values.reshape(*shape[:axis], shape[axis], -1)
-        values = _joined([band @ values[..., used, :] for band, used in _bands(matrix)], -2)
-        values = values.reshape(*shape[:axis], len(matrix), *shape[axis + 1 :])
-    return values
+def takes_views(prior: ShapePrior, shape: tuple[int, ...], spacing: Spacing) -> bool:
+    """Whether a prior is known to take a window of this image, shrunk. Raises if it takes none."""
+    ours: Any = prior
+    if not hasattr(ours, "check_geometry"):
+        return False
+    ours.check_geometry(shape, spacing)
+    return ours.has_pose
 
 
 class View:
@@ -81,8 +56,8 @@ class View:
     ----------
     shape
         How many blocks lie along each axis.
-    block
-        Their size, in the units of the image's spacing.
+    factors, block
+        Their size in pixels, and in the units of the image's spacing.
     spacing
         What to tell the prior: None if the caller gave none and blocks are pixels.
     """
@@ -94,10 +69,11 @@ class View:
         self._spacing = as_spacing(spacing, len(image_shape))
         size = np.array(windows.shape_of(self.window))
         pixel = np.ones(len(size)) * (self._spacing or 1.0)
-        sides = np.geomspace(pixel.min(), (size * pixel).max(), 256)[:, None]
+        sides = pixel.min() * ((size * pixel).max() / pixel.min()) ** _POWERS
         choices = np.ceil(size * np.minimum(pixel / sides, 1) - 1e-6).astype(int)
         counts = choices[np.argmax(choices.prod(1) <= budget)]
-        self.shape, factors = tuple(counts.tolist()), size / counts
+        self.shape = tuple(counts.tolist())
+        self.factors = factors = size / counts
         self.is_reduced = bool(factors.max() > 1)
         self.block = pixel * factors
         self.spacing = as_floats(self.block) if self.is_reduced else self._spacing
@@ -108,21 +84,30 @@ class View:
         cls, prior: ShapePrior, shape: tuple[int, ...], window: Window, spacing: Spacing
     ) -> "View":
         """A coarse view; or the image itself, unless the prior is known to be free in pose."""
-        ours: Any = prior
-        if hasattr(ours, "check_geometry") and ours.grid != shape:
-            return cls(shape, window, ours.check_geometry(shape, spacing), COARSE[len(shape)])
+        if takes_views(prior, shape, spacing):
+            return cls(shape, window, spacing, COARSE[len(shape)])
         return cls(shape, windows.whole(shape), spacing, np.inf)
+
+    def rescaled(self, budget: float) -> "View":
+        """The same window in another number of blocks."""
+        return View(self.image_shape, self.window, self._spacing, budget)
+
+    def positions(self, box: Window) -> list[np.ndarray]:
+        """Along each axis, where the blocks lie in a box, from 0 to 1; shaped to broadcast."""
+        size = np.array(windows.shape_of(box))
+        firsts = (self.matrix[:-1, -1] + 0.5 - windows.start_of(box)) / size
+        axes = zip(firsts, self.factors / size, np.ogrid[windows.whole(self.shape)], strict=True)
+        return [(first + step * index).astype(np.float32) for first, step, index in axes]
 
     def reduced(self, read: Callable[[Window], np.ndarray]) -> np.ndarray:
         """Block means of a map, or of a stack of maps, which `read` gives a piece at a time."""
         if not self.is_reduced:
             return read(self.window).astype(np.float32)
-        first, *others = map(_resampling, self.shape, windows.shape_of(self.window))
-        pieces = (
-            _along_axes(read(slab), [first[:, windows.relative(slab, self.window)[0]], *others])
+        pieces = [
+            resized(read(slab), (windows.shape_of(slab)[0], *self.shape[1:]))
             for slab in slabs(self.window)
-        )
-        return sum(pieces, np.zeros(self.shape, np.float32))
+        ]
+        return resized(np.concatenate(pieces, -len(self.shape)), self.shape)
 
     def features(self, pixels: np.ndarray) -> np.ndarray:
         """``(channels, *shape)``, of an image as `as_image` gives it."""
@@ -136,8 +121,12 @@ class View:
         part = windows.relative(part, self.window)
         if not self.is_reduced:
             return last_axes(values, part)
-        matrices = map(_resampling, windows.shape_of(self.window), self.shape)
-        return _along_axes(values, [m[rows] for m, rows in zip(matrices, part, strict=True)])
+        # The first axis alone and then the rest, so that a slab costs no more than its pixels.
+        size, (rows, *others) = windows.shape_of(self.window), part
+        tall = resized(values, (size[0], *self.shape[1:]))
+        slab = last_axes(tall, (rows, *windows.whole(self.shape[1:])))
+        wide = resized(slab, (rows.stop - rows.start, *size[1:]))
+        return last_axes(wide, (slice(None), *others))
 
     def in_image(self, values: np.ndarray, fill: float) -> np.ndarray:
         """A map of the blocks as a whole image, which is `fill` beyond the window."""
@@ -147,7 +136,7 @@ class View:
 
     def resampled(self, values: np.ndarray, other: "View") -> np.ndarray:
         """A map of the blocks, at the blocks of another view of the same window."""
-        return _along_axes(values, map(_resampling, other.shape, self.shape))
+        return resized(values, other.shape)
 
     def in_pixels(self, blocks: Window) -> Window:
         """The pixels that some blocks cover."""
@@ -174,6 +163,34 @@ class View:
     def lifted(self, fit: Fit) -> Fit:
         """A fit to the blocks as a fit to the image."""
         return _moved(fit, self.matrix, self.image_shape, self.window, self._spacing)
+
+
+class ViewedTerm:
+    """A shape term in the blocks of a view. A prior that may not take those is shown the image."""
+
+    def __init__(self, term: ShapeTerm, view: View) -> None:
+        self._view, self._term, self.weight = view, term, term.weight
+        self._is_direct = takes_views(term.prior, view.image_shape, term.spacing)
+        if self._is_direct:
+            box = None if term.box is None else view.in_blocks(as_window(term.box, view.image_shape))
+            self._term = ShapeTerm(term.prior, weight=term.weight, box=box, spacing=view.spacing)
+
+    @property
+    def fit(self) -> Fit | None:
+        """The latest, to the image."""
+        fit = self._term.fit
+        return self._view.lifted(fit) if fit and self._is_direct else fit
+
+    def forget(self) -> None:
+        """Search for the pose afresh next time."""
+        self._term.fit = None
+
+    def update(self, evidence: np.ndarray, beyond: float) -> np.ndarray:
+        """As `ShapeTerm.update`, given also the evidence `beyond` the view."""
+        if self._is_direct:
+            return self._term.update(evidence=evidence)
+        log_odds = self._term.update(evidence=self._view.in_image(evidence, beyond))
+        return self._view.reduced(log_odds.__getitem__)
 
 
 def _moved(

@@ -57,6 +57,25 @@ def blur(array: np.ndarray, sigma: float) -> np.ndarray:
     return ndi.gaussian_filter(array, sigma)
 
 
+def resized(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The last two or three axes at another size: area means to shrink, linear to stretch."""
+    array, given = np.asarray(array, np.float32), array.shape[-len(shape) :]
+    stack = array.shape[: -len(shape)]
+    if given == shape or not (array.size and all(shape)):
+        return array if given == shape else np.zeros((*stack, *shape), np.float32)
+    if len(shape) == 3:
+        if shape[0] > given[0]:  # resize the planes while they are few
+            array = resized(array, shape[1:])
+        planes = array.shape[-2:]
+        array = resized(array.reshape(*stack, given[0], -1), (shape[0], math.prod(planes)))
+        return resized(array.reshape(*stack, shape[0], *planes), shape[1:])
+    method = cv2.INTER_AREA if math.prod(shape) < math.prod(given) else cv2.INTER_LINEAR
+    out = np.empty((*stack, *shape), np.float32)
+    for index in np.ndindex(stack):
+        cv2.resize(array[index], shape[::-1], out[index], interpolation=method)
+    return out
+
+
 def block_means(array: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
     """Average over blocks along the last axes, counting what sticks out of the array as zero."""
     for axis, factor in enumerate(factors, array.ndim - len(factors)):

@@ -75,6 +75,11 @@ class Prior:
         return len(self.grid)
 
     @property
+    def has_pose(self) -> bool:
+        """False for a prior trained with align="none", which takes only inputs like its grid."""
+        return self.fitter.space is not None
+
+    @property
     def log_prob_kind(self) -> str:
         """Whether `log_prob` is "exact", a "lower bound" or an "estimate"."""
         return self.model.log_prob_kind
@@ -195,7 +200,7 @@ class Prior:
         rows = np.stack([inside <= 0.5, inside > 0.5, *(() if parts is None else parts)], 1)
         known = None if given is None else as_mask(given, "given", shape)
         pixel = self.check_geometry(shape, spacing)
-        if self.fitter.space is None:
+        if not self.has_pose:
             counts = rows.astype(np.float32)
             conditions, penalties = counts if known is None else counts * known, np.zeros(1)
         else:
@@ -309,7 +314,7 @@ class Prior:
 
         For adapters that crop or shrink an image before they pass it on.
         """
-        if self.fitter.space is None:
+        if not self.has_pose:
             if shape != self.grid:
                 raise ValueError(
                     f'this prior was trained with align="none", and takes only inputs of shape '

@@ -6,7 +6,7 @@ import numpy as np
 from ...geometry import windows
 from ...kernels.grid_cut import grid_cut
 from ...kernels.neighbours import half_neighbourhood
-from ..picture import Picture
+from ..features import affinities
 from .view import F, View
 
 # The cues are far from independent, so each has a weight. These began as a logistic regression on
@@ -55,7 +55,7 @@ def visible_blocks(
     if (likely := windows.bounds(unary > 0)) is None:
         return visible
     part = windows.clipped(windows.grown(likely, 2), view.shape)
-    edges = Picture(view.features[:, *part], part, 1).affinities
+    edges = affinities(view.features[:, *part])
     unary, around = unary[part], cv2.blur(gain[part], (5, 5))
     unary[(around > SETTLED) & (unary > 0)] = np.inf
     unary[(around < -SETTLED) & (unary < 0)] = -np.inf

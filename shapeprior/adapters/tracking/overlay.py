@@ -5,8 +5,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...inputs import as_image
+from ..features import Exposure
 from .step import Step
-from .view import Exposure, grow
+from .view import grow
 
 VISIBLE, HIDDEN = (0, 158, 255), (255, 176, 0)  # blue and amber, which most eyes tell apart
 TINT = 0.45

@@ -45,7 +45,7 @@ class Poser:
 
     def first(self, mask: np.ndarray) -> Fit:
         """The fit to a mask of the whole frame."""
-        return self._infer(np.where(mask, F(MASK_EVIDENCE), F(-MASK_EVIDENCE)), None)
+        return self._term.infer(np.where(mask, F(MASK_EVIDENCE), F(-MASK_EVIDENCE)), None)
 
     def follow(
         self, expected: Fit, view: View, evidence: np.ndarray, in_full_view: bool, jumped: bool
@@ -58,17 +58,11 @@ class Poser:
         self._challenged = jumped or (self._challenged and in_full_view)
         if in_full_view and self._frames % RESTING and not self._challenged:
             return expected
-        fit = self._infer(evidence, transformed(expected, np.linalg.inv(view.matrix)))
+        fit = self._term.infer(evidence, transformed(expected, np.linalg.inv(view.matrix)))
         if self._challenged or (in_full_view and self._frames % REVIEW == 0):
-            rival = self._infer(evidence, None)
+            rival = self._term.infer(evidence, None)
             ours, theirs = (overlap(f.object_log_odds > 0, evidence > 0) for f in (fit, rival))
             wins = theirs > ours + BETTER
             fit = rival if wins and self._challenged else fit
             self._challenged = wins and not self._challenged
         return expected if fit.status == "empty" else transformed(fit, view.matrix)
-
-    def _infer(self, evidence: np.ndarray, init: Fit | None) -> Fit:
-        self._term.fit = init
-        self._term.update(evidence=evidence)
-        assert self._term.fit is not None
-        return self._term.fit

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...geometry import windows
 from ...kernels.logistic import sigmoid
+from ..features import Exposure
 from . import cutting
 from .appearance import Appearance, Portrait
 from .clues import Clues
@@ -14,7 +15,7 @@ from .posing import Poser, predicted, transformed
 from .scenery import Depths, Plate
 from .sighting import BARELY_SEEN, IN_FULL_VIEW, MOSTLY_SEEN, Sighting
 from .silhouettes import Place, Silhouettes
-from .view import Exposure, F, View, grow, shift
+from .view import F, View, grow, shift
 
 # Measurements of place and size count with this power of the share that is seen. An occluder
 # drags the flow and the centroid towards itself long before it hides much.

@@ -52,7 +52,7 @@ class Tracker:
         self, prior: ShapePrior, *, weight: float = 1.0, patience: int = 50, spacing: Spacing = None
     ) -> None:
         self._term = ShapeTerm(prior, weight=weight, spacing=spacing)
-        if prior.ndim != 2 or not _takes_any_size(prior):
+        if prior.ndim != 2 or not getattr(prior, "has_pose", True):
             raise ValueError('to track, train the prior on 2-D masks, and not with align="none"')
         if not patience >= 0:
             raise ValueError(f"patience must be a number of frames, 0 or more, not {patience!r}")
@@ -192,16 +192,6 @@ def _as_step(
         nowhere = np.full_like(fit.grid_log_odds, -MAX_LOG_ODDS)
         fit = replace(fit, grid_log_odds=nowhere, status="empty", support=0.0)
     return Step(mask, visible, probability, fit, box, float(confidence), status)
-
-
-def _takes_any_size(prior: ShapePrior) -> bool:
-    """Whether it can be given a window of the frame. A user's own prior is taken to."""
-    try:
-        if hasattr(prior, "check_geometry"):
-            prior.check_geometry((1, 1), 1.0)
-    except ValueError:
-        return False
-    return True
 
 
 def _is_blank(frame: np.ndarray, track: Track) -> bool:

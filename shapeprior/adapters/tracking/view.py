@@ -1,6 +1,5 @@
 """The part of a frame that the tracker looks at, at the resolution at which it works."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -11,41 +10,22 @@ from ...geometry.pose import affine
 from ...geometry.resample import block_matrix, warp
 from ...geometry.windows import Window
 from ...kernels.tracking import sharpen
+from ..features import Exposure
 
 F = np.float32
 WORKING_AREA = 40_000  # of the object's box, in blocks: more costs time and adds little
 MARGIN, LEAST_MARGIN = 0.1, 20  # around that box: as a share of its longer side, and in blocks
 EDGE_CONTRAST = 0.1  # of the range of brightness: colours this far apart lie across an edge
+WHITE = 255.0  # the lightness of the first frame's brightest value
 COLOUR_BINS = (20, 11, 11)
 CHROMA_REACH = 7.5  # the square root of the strongest chroma that gets a bin of its own
-
-# Lightness from 0 to 255 and two opponent axes, from three channels in either order.
-_OPPONENT = np.array([[0.3, 0.4, 0.3], [0.5, 0, -0.5], [-0.35, 0.7, -0.35]])
-
-
-@dataclass(frozen=True)
-class Exposure:
-    """The range of the first frame's values, which stands for 0 to 255 in all frames."""
-
-    low: float
-    span: float
-
-    @classmethod
-    def of(cls, frame: np.ndarray) -> "Exposure":
-        low, high = float(frame.min()), float(frame.max())
-        return cls(low, high - low or 1.0)
-
-    def features(self, pixels: np.ndarray) -> np.ndarray:
-        """``(3, rows, columns)``. Grey pixels have no chroma."""
-        mix = _OPPONENT if pixels.shape[-1] == 3 else np.eye(3, 1)
-        flat = pixels.reshape(-1, pixels.shape[-1]).astype(F) - F(self.low)
-        return ((mix * 255 / self.span).astype(F) @ flat.T).reshape(3, *pixels.shape[:2])
 
 
 class View:
     """A window of a frame in blocks of `factor` pixels a side. It may cross the frame's border.
 
-    Blocks lie on one lattice in all frames, so a still camera's views differ by whole blocks.
+    Unlike those of a still image's view, its blocks lie on one lattice in all frames, so that a
+    still camera's views differ by whole blocks and nothing is blurred from frame to frame.
     """
 
     def __init__(self, frame: np.ndarray, exposure: Exposure, window: Window, factor: int) -> None:
@@ -58,7 +38,10 @@ class View:
         self._in_frame = windows.clipped(self.window, self.frame_shape)
         self._pixels = self._cropped(frame, cv2.BORDER_REPLICATE)
         self._blocks = self._reduced(self._pixels)
-        self.features = exposure.features(self._blocks)
+        features = exposure.features(self._blocks, WHITE)
+        self.features = (
+            features if len(features) == 3 else np.pad(features, ((0, 2), (0, 0), (0, 0)))
+        )
 
     @classmethod
     def around(cls, box: Window, frame: np.ndarray, exposure: Exposure, factor: int = 0) -> "View":

@@ -1,0 +1,76 @@
+"""A photo as hosts see it: lightness and two opponent colours, and the edges between pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.resample import blur
+from ..kernels.neighbours import half_neighbourhood, pairs
+
+F = np.float32
+
+# Rows: lightness, red against blue, green against purple. Swapping red and blue only mirrors an
+# axis, so BGR serves as well as RGB.
+OPPONENT = np.array([[0.3, 0.4, 0.3], [0.5, 0, -0.5], [-0.35, 0.7, -0.35]])
+STILL_GAINS = (0.335, 0.7, 0.857)  # shading changes lightness most, so that counts for less
+EXTREME = 0.002  # of the pixels at each end of the range: glints and dead pixels
+SAMPLE_SIDE = 48  # pixels along the shortest axis, from which that range is taken
+
+LEAST_AFFINITY = 0.07  # even the strongest edge costs something, which keeps outlines short
+EDGE_STEP = 1.2  # times the usual squared step, overall plus nearby: there a cut costs 1/e
+TEXTURE_REACH = 3.0  # pixels
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The values that stand for black and white, so that an image's dtype does not matter."""
+
+    low: float
+    span: float
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Exposure":
+        low, high = float(pixels.min()), float(pixels.max())
+        return cls(low, high - low or 1.0)
+
+    def features(
+        self, pixels: np.ndarray, gains: float | tuple[float, ...], clip: bool = False
+    ) -> np.ndarray:
+        """``(channels, *shape)``. Lightness runs from 0 to its gain; grey pixels have no other."""
+        unit = np.subtract(pixels, self.low, dtype=np.result_type(pixels, F), order="C")
+        unit /= self.span
+        unit = (unit.clip(0, 1, out=unit) if clip else unit).astype(F, copy=False)
+        if unit.shape[-1] == 1:
+            return F(np.max(gains)) * unit[None, ..., 0]
+        mix = (OPPONENT * np.reshape(gains, (-1, 1))).astype(F)
+        return (mix @ unit.reshape(-1, 3).T).reshape(3, *unit.shape[:-1])
+
+
+def features_of(pixels: np.ndarray) -> np.ndarray:
+    """Of a still image as `as_image` gives it, stretched to the range of most of its pixels."""
+    step = max(min(pixels.shape[:-1]) // SAMPLE_SIDE, 1)
+    sample = pixels[(slice(None, None, step),) * (pixels.ndim - 1)]
+    low, high = np.quantile(sample.astype(float), [EXTREME, 1 - EXTREME]).tolist()
+    exposure = Exposure(low, high - low) if high > low else Exposure.of(pixels)
+    return exposure.features(pixels, STILL_GAINS if pixels.shape[-1] == 3 else 1.0, clip=True)
+
+
+def affinities(features: np.ndarray) -> np.ndarray:
+    """The cost of a cut between neighbours, for `half_neighbourhood`: low across an edge.
+
+    A step is measured against the steps around it too, so that texture is no cheap way through.
+    """
+    shape = features.shape[1:]
+    offsets, shares = half_neighbourhood(len(shape))
+    steps = np.zeros((len(offsets), *shape), F)
+    for step, offset in zip(steps, offsets, strict=True):
+        here, there = pairs(offset)
+        for channel in features:
+            step[here] += np.square(channel[here] - channel[there])
+        step /= F(offset @ offset)
+    usual = steps.mean(0)
+    steps *= -1 / (EDGE_STEP * (usual.mean() + blur(usual, TEXTURE_REACH)) + 1e-12)
+    np.exp(steps, out=steps)
+    steps += F(LEAST_AFFINITY)
+    steps *= shares.reshape(-1, *(1,) * len(shape))
+    return steps
