@@ -141,7 +141,7 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     order = dict.fromkeys([*suspects, *range(len(stored))])
     shown = [index for index in order if index < len(stored)][:limit]
     tiles = [painted(stored[i] / 255, CLUTTER if i in suspects else INK) for i in shown]
-    coarse = View.of(stored.mean(0), np.multiply(prior.cell, gallery.factors).tolist())
+    coarse = View.of(stored.mean(0), prior.cell)
     columns = int(np.clip(len(shown), 1, 12 if prior.ndim == 2 else 5))
     varied, mode_names, steps = _modes(prior, 3)
     fine = _grid_view(prior)

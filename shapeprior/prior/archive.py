@@ -36,7 +36,9 @@ def write(path: str | PathLike[str], header: dict[str, Any], arrays: dict[str, n
         header = {"format": FORMAT, "version": VERSION, **header}
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = PACKINGS[array.dtype == np.uint8]  # floats hardly shrink
+            with archive.open(entry, "w") as member:
                 np.save(member, np.ascontiguousarray(array), allow_pickle=False)
         if excess := _excess(archive):
             raise ModelFileError(

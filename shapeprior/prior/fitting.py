@@ -1,23 +1,24 @@
 """Fitting pose and latent state together, without being dragged by outliers."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ..geometry.pose import Frame, Pose
 from ..geometry.resample import Pyramid
-from ..geometry.windows import Window
 from ..kernels.logistic import sigmoid
 from ..models.base import Model, Posterior
 from .gallery import Gallery
-from .matching import Match, Matcher
+from .matching import Match, Matcher, Scene
 from .pose_space import NO_POSE, PoseSpace
 from .search import Search
 
 CANDIDATES = 30  # poses from the coarse search
+BEAM_ROUNDS, BEAM_WIDTH, ALIGNING_STEPS = 2, 3, 4  # of the search around those
 START_WEIGHT, ANCHOR_WEIGHT = 0.18, 0.37  # of a cell of the gallery's consensus
 EVIDENCE_WEIGHT, EVIDENCE_DOUBT = 0.11, 0.04
+STEADY = 0.03  # of the predicted shape: a smaller change in a step is convergence
 SETTLED = 0.2  # cells that the outline moves in a step of the pose
 
 
@@ -67,31 +68,24 @@ class Fitter:
     def counts(self, scene: Pyramid, pose: Pose) -> np.ndarray:
         return scene.on_grid(self.matrix(pose), self.frame.grid)
 
-    def find(
-        self,
-        scene: Pyramid,
-        spacing: tuple[float, ...] | None,
-        box: Window | None,
-        in_evidence: bool = False,
-    ) -> Match:
-        """Search the whole scene, or the box. `in_evidence` says that the scene is no mask."""
+    def find(self, scene: Scene, spacing: tuple[float, ...] | None) -> Match:
+        """Search the whole scene, or its box."""
         assert self.space is not None
-        poses = self._search.candidates(scene.binary(), spacing, box, CANDIDATES)
-        matcher = Matcher(self.gallery, self.frame, self.space, scene, box, poses, in_evidence)
-        matcher.explore(rounds=2, width=3)
+        poses = self._search.candidates(scene.counts, spacing, scene.box, CANDIDATES)
+        matcher = Matcher(self.gallery, self.frame, self.space, scene, poses)
+        matcher.explore(BEAM_ROUNDS, BEAM_WIDTH)
         # In a clean scene, aligning areas finds the angle better than the steps of the search.
-        poses = [self.place(scene, matcher.best_pose(), steps=4)]
+        place = partial(self.place, scene.counts, steps=ALIGNING_STEPS)
+        poses = [place(matcher.best_pose())]
         if self.space.max_angle >= 90:  # those are also too coarse to tell head from tail
-            poses += [self.place(scene, pose, steps=4) for pose in self.space.reversals(poses[0])]
+            poses += map(place, self.space.reversals(poses[0]))
         matcher.add(poses)
         return matcher.best()
 
-    def follow(self, scene: Pyramid, pose: Pose, box: Window | None, in_evidence: bool) -> Match:
+    def follow(self, scene: Scene, pose: Pose) -> Match:
         """Search near a pose."""
         poses = [pose, *(self.space.neighbours(pose, self.frame) if self.space else ())]
-        return Matcher(
-            self.gallery, self.frame, self.space or NO_POSE, scene, box, poses, in_evidence
-        ).best()
+        return Matcher(self.gallery, self.frame, self.space or NO_POSE, scene, poses).best()
 
     def place(self, scene: Pyramid, pose: Pose, steps: int) -> Pose:
         """Align the mean shape, as training did, so that the model sees what it learned."""
@@ -147,4 +141,6 @@ def _settled(posterior: Posterior, last: Posterior | None) -> bool:
     if last is None or posterior.converged:
         return posterior.converged
     inside = posterior.log_odds > 0
-    return bool(np.count_nonzero(inside != (last.log_odds > 0)) <= 0.03 * np.count_nonzero(inside))
+    return bool(
+        np.count_nonzero(inside != (last.log_odds > 0)) <= STEADY * np.count_nonzero(inside)
+    )

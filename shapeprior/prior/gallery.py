@@ -1,4 +1,4 @@
-"""Coarse copies of the training examples, which start a fit near the right shape."""
+"""Copies of the training examples, which start a fit near the right shape."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,16 +12,13 @@ from ..geometry.resample import block_matrix, block_means, blur
 from ..geometry.windows import Window
 from .outlines import contrast
 
-CELLS = {2: 1200, 3: 4000}
+BLOCKS = {2: 1200, 3: 4000}
 RANK = 160  # of the table of scores: as good as the full one, and five times as fast
 TOLERANCE = 0.5  # cells that two outlines may lie apart
 ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
 WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
-# The cost of a stretch of outline, against the gain where it is matched. A photo's evidence shows
-# less of the true outline than a mask does.
-UNMATCHED, UNMATCHED_IN_EVIDENCE = 0.3, 0.2
 LOCAL_VOTERS, LOCAL_REACH = 150, 3.2  # shapes, and cells
-MAX_SHAPES = 1200
+MAX_SHAPES, MAX_BYTES = 1200, 1 << 24
 
 
 class _Tables(NamedTuple):
@@ -36,34 +33,29 @@ class _Tables(NamedTuple):
 
 @dataclass(frozen=True)
 class Gallery:
-    """Shapes as bytes, 255 inside, on blocks of the model's cells."""
+    """Shapes on the model's grid, as bytes: 255 is inside."""
 
     shapes: np.ndarray
-    factors: tuple[int, ...]
     suspects: tuple[int, ...] = ()
     """Shapes that are kept to be looked at, but never matched."""
+    parts: np.ndarray | None = None
+    """Like `shapes`: the index of each cell's part, if the examples had any."""
 
     @classmethod
     def of(cls, counts: np.ndarray, suspects: Iterable[int] = ()) -> "Gallery":
-        """From the counts of training examples. Their unknown cells take the usual value."""
-        counts, grid = counts[:MAX_SHAPES, :2], np.array(counts.shape[2:])
-        factors = np.ones_like(grid)
-        while np.prod(grid / factors) > CELLS[len(grid)]:
-            factors[np.argmax(grid / factors**2)] += 1
-        total = counts.sum(1)
-        counts = counts / total.max(tuple(range(1, total.ndim)), keepdims=True).clip(1e-6)[:, None]
-        total = counts.sum(1)
-        usual = counts[:, 1].sum(0) / total.sum(0).clip(1e-6)
-        filled = block_means(counts[:, 1] + (1 - total) * usual, tuple(factors))
-        return cls(
-            np.rint(255 * filled.clip(0, 1)).astype(np.uint8),
-            tuple(factors.tolist()),
-            tuple(i for i in suspects if i < len(counts)),
-        )
+        """From the counts of training examples.
 
-    @property
-    def grid(self) -> tuple[int, ...]:
-        return self.shapes.shape[1:]
+        Unknown cells take the usual value; a suspect's are left undecided, so as not to flatter it.
+        """
+        counts = counts[: min(MAX_SHAPES, MAX_BYTES // counts[0, 0].size)]
+        suspects = tuple(index for index in suspects if index < len(counts))
+        known = counts[:, 0] + counts[:, 1]
+        weights = known.max(tuple(range(1, known.ndim)), keepdims=True).clip(1e-6)
+        inside, known = counts[:, 1] / weights, known / weights
+        filled = inside + (1 - known) * (inside.sum(0) / known.sum(0).clip(1e-6))
+        filled[list(suspects)] = inside[list(suspects)] + (1 - known[list(suspects)]) / 2
+        parts = counts[:, 2:].argmax(1).astype(np.uint8) if counts.shape[1] > 2 else None
+        return cls(np.rint(255 * filled.clip(0, 1)).astype(np.uint8), suspects, parts)
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -71,13 +63,31 @@ class Gallery:
         return np.delete(self.shapes, self.suspects, axis=0) if self.suspects else self.shapes
 
     @cached_property
+    def _factors(self) -> tuple[int, ...]:
+        """Matching is done on blocks of this many cells."""
+        grid = np.array(self.shapes.shape[1:])
+        factors = np.ones_like(grid)
+        while np.prod(grid / factors) > BLOCKS[len(grid)]:
+            factors[np.argmax(grid / factors**2)] += 1
+        return tuple(factors.tolist())
+
+    @cached_property
+    def _coarse(self) -> np.ndarray:
+        return block_means(self.usable, self._factors) * np.float32(1 / 255)
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        """Of the blocks."""
+        return self._coarse.shape[1:]
+
+    @cached_property
     def matrix(self) -> np.ndarray:
-        """From the gallery's indices to the model grid's."""
-        return block_matrix(windows.whole(self.grid), self.factors)
+        """From the blocks' indices to the model grid's."""
+        return block_matrix(windows.whole(self.grid), self._factors)
 
     @cached_property
     def _tables(self) -> _Tables:
-        shapes = self.usable * np.float32(1 / 255)
+        shapes = self._coarse
         signed, strength = contrast(np.stack([1 - shapes, shapes], 1))
         soft = [
             [blur(a, TOLERANCE), ANY_EDGE * blur(b, TOLERANCE)]
@@ -102,12 +112,14 @@ class Gallery:
         """Of a shape against its own counts."""
         return float(self._tables.perfect.mean())
 
-    def scores(self, counts: np.ndarray, pose_is_known: bool, in_evidence: bool) -> np.ndarray:
-        """How well each shape (columns) explains each of a stack of counts (rows)."""
+    def scores(self, counts: np.ndarray, pose_is_known: bool, cost: float) -> np.ndarray:
+        """How well each shape (columns) explains each of a stack of counts (rows).
+
+        A stretch of outline has this `cost`, against the gain where it is matched.
+        """
         tables = self._tables
         signed, strength = contrast(counts)
         strength *= WITH_KNOWN_POSE if pose_is_known else 1
-        cost = UNMATCHED_IN_EVIDENCE if in_evidence else UNMATCHED
         features = np.stack([signed, strength], 1).reshape(len(counts), -1)
         in_view = counts.sum(1).reshape(len(counts), -1) @ tables.outline
         unmatched = np.float32(cost) * np.outer(in_view, tables.perfect)
@@ -118,10 +130,10 @@ class Gallery:
 
         So the legs may come from one shape and the head from another.
         """
-        overall = self.usable.reshape(len(self.usable), -1) @ evidence.ravel()
+        overall = np.tensordot(self._coarse, block_means(evidence, self._factors), evidence.ndim)
         shapes = self.usable[np.argsort(-overall)[:LOCAL_VOTERS]] * np.float32(1 / 255)
         nats = shapes * evidence
-        for size in self.grid:
+        for size in evidence.shape:
             apart = np.subtract.outer(*[np.arange(size, dtype=np.float32)] * 2) / LOCAL_REACH
             nats = np.tensordot(nats, np.exp(-0.5 * np.minimum(apart**2, 60)), (1, 0))
         weights = np.exp(np.maximum(nats - nats.max(0), -30))
@@ -139,8 +151,8 @@ class Gallery:
         along = (
             np.indices(self.grid, np.float32).reshape(ndim, -1).T - self._middle
         ) @ directions.T
-        flat = self.usable.reshape(len(self.usable), -1)
-        reaches = [along[shape >= min(64, shape.max())].max(0) + 0.25 for shape in flat]
+        flat = self._coarse.reshape(len(self._coarse), -1)
+        reaches = [along[shape >= min(0.25, shape.max())].max(0) + 0.25 for shape in flat]
         return directions, np.array(reaches, np.float32).T.copy()
 
     @property

@@ -11,11 +11,13 @@ from ..inputs import Box, as_window
 from ..models.base import Posterior
 from ..protocol import Fit
 from .fitting import Fitter
-from .matching import Match
+from .matching import OF_EVIDENCE, OF_MASKS, Match, Scene
 from .observation import Observation
 from .quality import PLACING_STEPS, whole_shape
 
 Start = Fit | Pose | None
+
+NEARBY = 0.15  # of the grid's size, on each side: how far a shape may be from its starting pose
 
 
 def centered(seen: Observation) -> Pose:
@@ -49,7 +51,7 @@ def _near(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose
     footprint = windows.footprint(fitter.matrix(pose), fitter.frame.grid)
     if not (seen.values[windows.clipped(footprint, seen.shape)] > 0).any():
         return None
-    return seen.around(footprint, 0.15), pose
+    return seen.around(footprint, NEARBY), pose
 
 
 def find(
@@ -61,10 +63,10 @@ def find(
         return None
     if region and not (seen.values[windows.clipped(region, seen.shape)] > 0).any():
         return None
-    if near := _near(fitter, seen, init):
-        return near[0], fitter.follow(*near, region if fitter.space else None, seen.are_log_ratios)
-    scene = seen.around(region or seen.extent)
-    return scene, fitter.find(scene, seen.spacing, region, seen.are_log_ratios)
+    counts, pose = _near(fitter, seen, init) or (seen.around(region or seen.extent), None)
+    strictness = OF_EVIDENCE if seen.are_log_ratios else OF_MASKS
+    scene = Scene(counts.binary(), region if fitter.space else None, strictness)
+    return counts, fitter.follow(scene, pose) if pose else fitter.find(scene, seen.spacing)
 
 
 def place(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose] | None:
@@ -73,7 +75,7 @@ def place(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose
         return None
     if (near := _near(fitter, seen, init)) is None:
         scene = seen.around(seen.extent)
-        near = scene, fitter.find(scene, seen.spacing, None).pose
+        near = scene, fitter.find(Scene(scene.binary()), seen.spacing).pose
     return near[0], fitter.place(*near, steps=PLACING_STEPS)
 
 

@@ -1,6 +1,7 @@
 """Finding the gallery's shapes in a scene, and what the best matches agree on."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,35 @@ from ..geometry.pose import Frame, Pose
 from ..geometry.resample import Pyramid, warp
 from ..geometry.windows import Window
 from .gallery import Gallery
-from .pose_space import NO_POSE, PoseSpace
+from .pose_space import FACING_WEIGHT, NO_POSE, PoseSpace
 from .search import box_misfit
 
 SOFTNESS = 0.09  # a match that scores this share less than the best has 1/e of its vote
 BOX_WORTH = 0.2  # of a perfect score: so a box still places a shape where the evidence is faint
 VOTERS = 32  # matches that take part in the consensus
+
+
+class Strictness(NamedTuple):
+    """What counts against a match."""
+
+    outline: float
+    """The cost of a stretch of outline, against the gain where it is matched."""
+    facing: float
+    """The power of a facing's share of the training set, by which a score is multiplied."""
+
+
+OF_MASKS = Strictness(outline=0.3, facing=FACING_WEIGHT)
+OF_EVIDENCE = Strictness(outline=0.2, facing=0.08)
+"""A photo's evidence shows less of the true outline than a mask, and is less sure of the facing."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Where a shape is looked for. Only the binary view of the counts is needed."""
+
+    counts: Pyramid
+    box: Window | None = None
+    strictness: Strictness = OF_MASKS
 
 
 @dataclass(frozen=True)
@@ -28,17 +52,10 @@ class Matcher:
     """Scores of every gallery shape at a growing list of poses in one scene."""
 
     def __init__(
-        self,
-        gallery: Gallery,
-        frame: Frame,
-        space: PoseSpace,
-        scene: Pyramid,
-        box: Window | None,
-        poses: list[Pose],
-        in_evidence: bool,
+        self, gallery: Gallery, frame: Frame, space: PoseSpace, scene: Scene, poses: list[Pose]
     ) -> None:
-        self._space, self._in_evidence = space, in_evidence
-        self._gallery, self._frame, self._scene, self._box = gallery, frame, scene.binary(), box
+        self._gallery, self._frame, self._space = gallery, frame, space
+        self._counts, self._box, self._strictness = scene.counts, scene.box, scene.strictness
         self._to_shape = frame.matrix @ gallery.matrix
         self._power = len(frame.grid) - 1  # outlines grow with this power of the scale
         self._box_worth = BOX_WORTH * gallery.typical_score * poses[0].scale ** self._power
@@ -47,12 +64,9 @@ class Matcher:
     def _score(self, poses: list[Pose]) -> np.ndarray:
         gallery = self._gallery
         matrices = np.array([pose.matrix for pose in poses]) @ self._to_shape
-        scores = gallery.scores(
-            self._scene.on_grids(matrices, gallery.grid), self._space is NO_POSE, self._in_evidence
-        )
-        weights = [
-            p.scale**self._power * self._space.plausibility(p, self._in_evidence) for p in poses
-        ]
+        views, (outline, facing) = self._counts.on_grids(matrices, gallery.grid), self._strictness
+        scores = gallery.scores(views, self._space is NO_POSE, outline)
+        weights = [p.scale**self._power * self._space.plausibility(p, facing) for p in poses]
         scores *= np.array(weights, np.float32)[:, None]
         if self._box is None:
             return scores
@@ -90,6 +104,6 @@ class Matcher:
         matrix, mean = pose.matrix @ self._frame.matrix, np.zeros(grid, np.float32)
         for row in np.unique(rows):
             blend = np.tensordot(weights[rows == row], self._gallery.usable[shapes[rows == row]], 1)
-            to_gallery = np.linalg.solve(self._poses[row].matrix @ self._to_shape, matrix)
+            to_gallery = np.linalg.solve(self._poses[row].matrix @ self._frame.matrix, matrix)
             mean += warp(blend, to_gallery, grid, None)
         return Match(pose, Pyramid(np.stack([1 - mean, mean]).clip(0), matrix))

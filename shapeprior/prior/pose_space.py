@@ -10,9 +10,7 @@ from ..geometry.pose import Frame, Pose, as_floats, rotation
 from ..kernels.logistic import sigmoid
 
 SHIFT_STEP, SCALE_STEP = 0.05, 0.1  # to a neighbouring pose, as shares of the grid's size
-# How much a rare facing counts against a match. With a photo's evidence, one that is twenty times
-# as rare must match a sixth better; a mask's outline is surer, and needs only a fifteenth.
-FACING_WEIGHT, FACING_WEIGHT_IN_EVIDENCE = 0.03, 0.08
+FACING_WEIGHT = 0.03  # so a facing that is twenty times as rare must match a fifteenth better
 MAX_MOVE = 0.12  # of the grid's radius in one step: the linearisation holds no further
 
 
@@ -62,9 +60,8 @@ class PoseSpace:
         growth = (1 + SCALE_STEP, 1 / (1 + SCALE_STEP)) if self.free_scale else ()
         return poses + [replace(pose, scale=pose.scale * factor) for factor in growth]
 
-    def plausibility(self, pose: Pose, in_evidence: bool = False) -> float:
+    def plausibility(self, pose: Pose, weight: float = FACING_WEIGHT) -> float:
         """What a match's score is multiplied by, for its facing."""
-        weight = FACING_WEIGHT_IN_EVIDENCE if in_evidence else FACING_WEIGHT
         return (2 * self.mirror_share) ** weight if pose.mirrored else 1.0
 
     def improve(

@@ -20,6 +20,7 @@ TEMPER, DOUBT = 0.19, 0.06  # of the repaired mask, as the model reads it
 GUIDE_LIMIT = 4.5  # nats
 GUIDE_SHARE, LOCAL_GUIDE_SHARE = 0.18, 0.6  # that the first prediction keeps in later ones
 VOTE_WEIGHT, NEIGHBOUR_WEIGHT = 0.7, 1.8  # under speckle: of the gallery, and of nearby pixels
+VOTE_TEMPER, NEAR, FAR, FAR_WEIGHT = 1.0, 0.9, 2.0, 0.0
 BELIEVED = 4.0  # the least log-odds of a pixel that the repair leaves as it was observed
 
 
@@ -95,11 +96,14 @@ def _without_bystander(votes: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
 
 def _local_guide(fitter: Fitter, blocks: Blocks, estimate: Estimate, noise: Noise) -> np.ndarray:
     """Speckle leaves no outline to follow, but every small neighbourhood still picks its shapes."""
-    gallery = fitter.gallery
-    matrix = fitter.matrix(estimate.pose) @ gallery.matrix
+    matrix = fitter.matrix(estimate.pose)
     evidence = blocks.votes * np.where(blocks.votes > 0, *noise.surprise.astype(F))
-    on_gallery = Pyramid(evidence[None], blocks.matrix).on_grid(matrix, gallery.grid)[0]
-    p = gallery.local_vote(on_gallery * F(np.prod(gallery.factors) ** 0.5)).clip(0.01, 0.99)
+    on_gallery = Pyramid(evidence[None], blocks.matrix).on_grid(matrix, fitter.frame.grid)[0]
+    p = fitter.gallery.local_vote(F(VOTE_TEMPER) * on_gallery).clip(0.01, 0.99)
     to_gallery = np.linalg.solve(matrix, blocks.matrix)
     vote = warp(np.log(p / (1 - p)), to_gallery, blocks.votes.shape, None)
-    return F(VOTE_WEIGHT) * vote + F(NEIGHBOUR_WEIGHT) * blur(evidence, 0.9)
+    return (
+        F(VOTE_WEIGHT) * vote
+        + F(NEIGHBOUR_WEIGHT) * blur(evidence, NEAR)
+        - F(FAR_WEIGHT) * blur(evidence, FAR)
+    )

@@ -21,10 +21,12 @@ def save(path: str | PathLike[str], fitter: Fitter, record: Record) -> None:
         "model": {"name": fitter.model.name, "settings": settings},
         "frame": asdict(fitter.frame),
         "space": fitter.space and asdict(fitter.space),
-        "gallery": {"factors": fitter.gallery.factors, "suspects": fitter.gallery.suspects},
+        "gallery": {"suspects": fitter.gallery.suspects},
         "record": asdict(record),
     }
     members = {f"model/{name}": array for name, array in arrays.items()}
+    if fitter.gallery.parts is not None:
+        members["gallery_parts"] = fitter.gallery.parts
     archive.write(path, header, {"gallery": fitter.gallery.shapes, **members})
 
 
@@ -65,12 +67,11 @@ def _fitter(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fitter:
     _require(space is None or isinstance(space.free_scale, bool))
     _require(1e-12 < min(frame.cell) <= max(frame.cell) < 1e4 * min(frame.cell) < 1e16)
     _require((np.abs(frame.origin) <= 4 * max(grid) * np.array(frame.cell)).all())
-    gallery = Gallery(
-        arrays["gallery"],
-        *(tuple(map(int, header["gallery"][key])) for key in ("factors", "suspects")),
-    )
-    _require(gallery.shapes.dtype == np.uint8 and gallery.usable.size and min(gallery.factors) > 0)
-    _require(gallery.grid == tuple(-(-n // f) for n, f in zip(grid, gallery.factors, strict=True)))
+    suspects = tuple(map(int, header["gallery"]["suspects"]))
+    gallery = Gallery(arrays["gallery"], suspects, arrays.get("gallery_parts"))
+    for maps in (gallery.shapes, *(() if gallery.parts is None else [gallery.parts])):
+        _require(maps.dtype == np.uint8 and maps.shape == (len(gallery.shapes), *grid))
+    _require(gallery.usable.size)
     return Fitter(model, frame, space, gallery)
 
 
