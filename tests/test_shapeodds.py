@@ -61,6 +61,14 @@ def test_both_forms_of_the_basis_agree():
     assert_allclose(*results, atol=1e-3)
 
 
+def test_skipping_saturated_cells_hardly_changes_the_precision():
+    rng = np.random.default_rng(0)
+    rows, curvature = F(rng.normal(size=(8, 1300))), F(np.exp(rng.uniform(-20, 0, (2, 1300))))
+    exact = np.einsum("kd,nd,ld->nkl", rows[1:], curvature, rows[1:])
+    assert_allclose(Basis(rows).precisions(curvature), exact, atol=0.05)
+    assert_allclose(PairedBasis(rows).precisions(curvature), exact, atol=1e-3)
+
+
 def test_the_cheap_iteration_nearly_maximises_the_papers_bound(tiny):
     counts = counts_of(every_mask(tiny.grid))
     paper = ShapeOdds.from_arrays({"bound": "piecewise"}, tiny.to_arrays()[1])
@@ -75,6 +83,16 @@ def test_ard_finds_the_number_of_factors():
     sizes = np.linalg.norm(model.basis.loadings, axis=1)
     assert model.basis.factors < 10
     assert (sizes > 0.15 * sizes.max()).sum() == 2
+
+
+def test_learning_recovers_from_a_basis_that_is_confidently_wrong():
+    masks = np.array(sp.datasets.animals(40, size=(32, 32)))
+    rng, counts = np.random.default_rng(0), counts_of(masks)
+    mirrored = Examples(counts[..., ::-1], np.arange(40))
+    learned = ShapeOdds(factors=6).learn(mirrored, rng, lambda done: None)
+    wrong = ShapeOdds.from_arrays({}, {"basis": 8 * learned.to_arrays()[1]["basis"]})
+    model = wrong.learn(Examples(counts[:, :, ::-1], np.arange(40)), rng, lambda done: None)
+    assert model.log_prob(counts[:, :, ::-1]).mean() > wrong.log_prob(counts[:, :, ::-1]).mean()
 
 
 @pytest.mark.parametrize("options", [{"hyperparameters": "paper"}, {"bound": "piecewise"}])

@@ -17,7 +17,7 @@ def invert_plus_identity(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, size, _ = matrices.shape
     width = -(-size // _LANES) * _LANES
     inverses, log_determinants = np.empty_like(matrices), np.zeros(count)
-    work, row = np.zeros((size, width), F), np.empty(width, F)
+    work, row, column = np.zeros((size, width), F), np.empty(width, F), np.empty(size, F)
     for n in range(count):
         for i in range(size):
             for j in range(size):
@@ -26,12 +26,13 @@ def invert_plus_identity(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for k in range(size):
             pivot = max(work[k, k], F(1))  # only rounding takes a pivot of I + A below 1
             log_determinants[n] += np.log(pivot)
+            for i in range(size):  # not in the loop below, whose loads would wait for these stores
+                column[i], work[i, k] = work[i, k], F(0)
             work[k, k] = F(1)
             for j in range(width):
                 row[j] = work[k, j] / pivot
             for i in range(size):
-                factor = work[i, k]
-                work[i, k] = F(0)
+                factor = column[i]
                 for j in range(width):
                     work[i, j] -= factor * row[j]
             for j in range(width):

@@ -55,27 +55,36 @@ def sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _sharpness(variance: np.ndarray, out: np.ndarray) -> None:
+    for i in range(variance.size):
+        out[i] = F(1) / np.sqrt(F(1) + F(np.pi / 8) * max(variance[i], F(0)))
+
+
 def sharpness_of(variance: np.ndarray) -> np.ndarray:
     """The factor by which a log-odds shrinks when its variance is integrated out."""
-    out = np.empty_like(variance)
-    for n in range(variance.shape[0]):
-        for d in range(variance.shape[1]):
-            out[n, d] = F(1) / np.sqrt(F(1) + F(np.pi / 8) * max(variance[n, d], F(0)))
+    out = np.empty(variance.shape, variance.dtype)
+    _sharpness(variance.ravel(), out.ravel())
     return out
 
 
 @kernel
-def derivatives(
-    mean: np.ndarray, sharpness: np.ndarray, ones: np.ndarray, total: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the negated second derivative of `expected_likelihood` in each mean."""
-    gradient, curvature = np.empty_like(mean), np.empty_like(mean)
+def _derivatives(
+    mean: np.ndarray, sharpness: np.ndarray, ones: np.ndarray, total: np.ndarray, out: np.ndarray
+) -> None:
     for n in range(mean.shape[0]):
         for d in range(mean.shape[1]):
             p, slope = _sigmoid_and_slope(mean[n, d] * sharpness[n, d])
-            gradient[n, d] = ones[n, d] - total[n, d] * p
-            curvature[n, d] = total[n, d] * slope * sharpness[n, d]
-    return gradient, curvature
+            out[0, n, d] = ones[n, d] - total[n, d] * p
+            out[1, n, d] = total[n, d] * slope * sharpness[n, d]
+
+
+def derivatives(
+    mean: np.ndarray, sharpness: np.ndarray, ones: np.ndarray, total: np.ndarray
+) -> np.ndarray:
+    """The first and the negated second derivative of `expected_likelihood` in each mean."""
+    out = np.empty((2, *mean.shape), F)  # NumPy asks for huge pages, and Numba does not
+    _derivatives(mean, sharpness, ones, total, out)
+    return out
 
 
 @kernel

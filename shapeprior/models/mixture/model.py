@@ -38,7 +38,7 @@ class Mixture(Model):
 
     components: int | None = None
     factors: int = 32
-    rounds: int = 12
+    rounds: int = 6
     local: bool = True
     _members: tuple[ShapeOdds, ...] = field(default=(), repr=False)
     _log_weights: tuple[float, ...] = field(default=(), repr=False)

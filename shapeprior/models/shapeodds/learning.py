@@ -1,20 +1,24 @@
 """Variational EM for ShapeOdds (the paper's Algorithm 1)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage as ndi
 
+from ...geometry.resample import blur
 from ...kernels.linalg import packed_products
 from ..base import Progress
 from ..subspace import principal_components
-from .posterior import Beliefs, PairedBasis, batches, pack, packing
+from .posterior import TILE, Basis, Beliefs, PairedBasis, batches, pack, packing
 from .smoothness import Smoothness
 
 SOLVER_STEPS = 8  # the next round resumes the solve, so each may stop early
-COLD_STEPS = 3  # bring a posterior from the prior to near its optimum
+COLD_STEPS = 4  # bring a posterior from the prior to near its optimum
 START_CONTRAST = 12.0  # log-odds from background to object in the first basis
+# EM's slowest change is a steady sharpening of all log-odds, so the first rounds anticipate it.
+SHARPENING, SHARPENED_ROUNDS = 1.12, 8
+LONGEST_STEP = 5.0  # of a cell's log-odds: a saturated cell has no curvature to hold Newton back
+SETTLING_UPDATES = 5  # of the hyperparameters, to recover those of an earlier basis
 FORGETTING = 0.7  # minibatch t gets the weight t^-0.7, as stochastic approximation asks
 
 
@@ -37,9 +41,21 @@ class Statistics:
         latent = np.insert(beliefs.latent, 0, 1, axis=1)
         moments = latent[:, :, None] * latent[:, None]
         moments[:, 1:, 1:] += beliefs.covariance
-        self.hessians += pack(moments).T @ beliefs.exact_curvature
-        self.targets += latent.T @ (beliefs.gradient + beliefs.exact_curvature * beliefs.mean)
+        packed = pack(moments).T
+        for cells in batches(self.targets.shape[1], TILE):
+            curvature = beliefs.exact_curvature[:, cells]
+            pull = beliefs.gradient[:, cells] + curvature * beliefs.mean[:, cells]
+            self.hessians[:, cells] += packed @ curvature
+            self.targets[:, cells] += latent.T @ pull
         self.moments += moments.sum(0)
+
+    def gather(self, rows: np.ndarray, everyone: Iterable[Beliefs], steps: int) -> None:
+        """The E-step: improve each batch's beliefs under the basis `rows`, and add them."""
+        basis = PairedBasis(rows)
+        for beliefs in everyone:
+            beliefs.settle(basis, steps, 0)
+            self.add(beliefs)
+            beliefs.release()
 
     def scale(self, factor: float) -> None:
         for values in (self.hessians, self.targets, self.moments):
@@ -49,14 +65,16 @@ class Statistics:
         return self.hessians[packing(len(self.targets))[1].diagonal()]
 
 
-def maximise(rows: np.ndarray, statistics: Statistics, prior: Smoothness, steps: int) -> np.ndarray:
+def maximise(
+    rows: np.ndarray, statistics: Statistics, prior: Smoothness, steps: int = SOLVER_STEPS
+) -> np.ndarray:
     """The M-step: a Newton step on equation 14, by preconditioned conjugate gradients."""
 
     def times(vectors: np.ndarray) -> np.ndarray:
         return packed_products(statistics.hessians, vectors) + prior.times(vectors)
 
     scale = 1 / (statistics.diagonal() + prior.diagonal(rows.shape[1]))
-    rows, residual = rows.copy(), statistics.targets - times(rows)
+    move, residual = np.zeros_like(rows), statistics.targets - times(rows)
     direction, last = np.zeros_like(rows), np.float32(1)
     for _ in range(steps):
         scaled = scale * residual
@@ -66,9 +84,9 @@ def maximise(rows: np.ndarray, statistics: Statistics, prior: Smoothness, steps:
         direction, last = scaled + size / last * direction, size
         response = times(direction)
         length = size / np.vdot(direction, response)
-        rows += length * direction
+        move += length * direction
         residual -= length * response
-    return rows
+    return rows + move / (np.linalg.norm(move, axis=0) / LONGEST_STEP).clip(1)
 
 
 def standardise(rows: np.ndarray, moments: np.ndarray, everyone: list[Beliefs]) -> np.ndarray:
@@ -92,9 +110,10 @@ def principal_start(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A first basis and latent states, from the principal components of the blurred shapes."""
     usual = ones.sum(0) / total.sum(0).clip(1e-6)
-    filled = (ones + (1 - total).clip(0) * usual).reshape(-1, *grid)
-    fields = ndi.gaussian_filter(filled, 1, axes=range(1, len(grid) + 1)).reshape(ones.shape)
-    return principal_components(START_CONTRAST * (fields - 0.5), factors)
+    fields = (ones + (1 - total).clip(0) * usual).reshape(-1, *grid)
+    for field in fields:
+        field[:] = START_CONTRAST * (blur(field, 1.0) - 0.5)
+    return principal_components(fields.reshape(ones.shape), factors)
 
 
 @dataclass(frozen=True)
@@ -115,34 +134,42 @@ class Trainer:
         progress: Progress,
     ) -> np.ndarray:
         """Batch EM, from an earlier basis or from a number of principal components."""
-        if fresh := isinstance(start, int):
-            start, latent = principal_start(ones, total, self.grid, start)
-        rows = np.asarray(start)
-        basis, prior, everyone = PairedBasis(rows), Smoothness.initial(self.grid, len(rows)), []
-        for part in batches(len(ones)):
-            everyone.append(Beliefs.cold(basis, ones[part], total[part], self.piecewise))
-            if fresh:
-                everyone[-1].latent = latent[part]
-            else:
-                everyone[-1].settle(basis, COLD_STEPS - 1, 0)
-        for done in range(rounds):
+        rows, everyone = self._start(ones, total, start)
+        prior = Smoothness.initial(self.grid, len(rows))
+        for done in range(1, rounds + 1):
             statistics = Statistics.zeros(*rows.shape)
-            for beliefs in everyone:
-                beliefs.step(basis)
-                statistics.add(beliefs)
-                beliefs.release()
-            if not (done or fresh):  # an earlier basis tells its own hyperparameters
-                self._update(prior, rows, statistics, times=5)
-            rows = maximise(rows, statistics, prior, SOLVER_STEPS)
-            rows = standardise(rows, statistics.moments, everyone)
+            statistics.gather(rows, everyone, steps=1)
+            if done == 1 and not isinstance(start, int):
+                self._update(prior, rows, statistics, SETTLING_UPDATES)
+            rows = standardise(maximise(rows, statistics, prior), statistics.moments, everyone)
             keep = self._update(prior, rows, statistics)
             prior.keep(keep)
             for beliefs in everyone:
                 beliefs.latent = np.ascontiguousarray(beliefs.latent[:, keep[1:]])
-            rows = rows[keep]
-            basis = PairedBasis(rows)
-            progress((done + 1) / rounds)
+            rows = rows[keep] * (SHARPENING if done < min(rounds, SHARPENED_ROUNDS) else 1)
+            progress(done / rounds)
         return rows
+
+    def _start(
+        self, ones: np.ndarray, total: np.ndarray, start: np.ndarray | int
+    ) -> tuple[np.ndarray, list[Beliefs]]:
+        """The first basis, and each batch's beliefs under it."""
+        if isinstance(start, int):
+            rows, latent = principal_start(ones, total, self.grid, start)
+            everyone = list(self._cold(rows, ones, total))
+            for beliefs, part in zip(everyone, batches(len(ones)), strict=True):
+                beliefs.latent = latent[part]
+            return rows, everyone
+        basis, everyone = PairedBasis(start), list(self._cold(start, ones, total))
+        for beliefs in everyone:
+            beliefs.step(basis)
+            beliefs.release()
+        return start, everyone
+
+    def _cold(self, rows: np.ndarray, ones: np.ndarray, total: np.ndarray) -> Iterator[Beliefs]:
+        basis = Basis(rows)
+        for part in batches(len(ones)):
+            yield Beliefs.cold(basis, ones[part], total[part], self.piecewise)
 
     def in_minibatches(
         self, rows: np.ndarray, minibatches: Iterable[tuple[np.ndarray, np.ndarray]]
@@ -151,13 +178,9 @@ class Trainer:
         prior, statistics = Smoothness.initial(self.grid, len(rows)), Statistics.zeros(*rows.shape)
         for count, (ones, total) in enumerate(minibatches, 1):
             statistics.scale(1 - count**-FORGETTING)
-            basis = PairedBasis(rows)
-            for part in batches(len(ones)):
-                beliefs = Beliefs.cold(basis, ones[part], total[part], self.piecewise)
-                beliefs.settle(basis, COLD_STEPS + 1, 0)
-                statistics.add(beliefs)
-            self._update(prior, rows, statistics, times=5 if count == 1 else 1)
-            rows = maximise(rows, statistics, prior, SOLVER_STEPS)
+            statistics.gather(rows, self._cold(rows, ones, total), COLD_STEPS)
+            self._update(prior, rows, statistics, SETTLING_UPDATES if count == 1 else 1)
+            rows = maximise(rows, statistics, prior)
         return standardise(rows, statistics.moments, []) if statistics.moments.any() else rows
 
     def _update(

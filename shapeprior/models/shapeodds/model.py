@@ -41,7 +41,7 @@ class ShapeOdds(Model):
     streams = True
 
     factors: int | None = None
-    rounds: int = 16
+    rounds: int = 8
     hyperparameters: Literal["evidence", "paper"] = "evidence"
     bound: Literal["probit", "piecewise"] = "probit"
     _basis: Basis = field(default=Basis(np.zeros((1, 0), np.float32)), repr=False, compare=False)
@@ -76,7 +76,7 @@ class ShapeOdds(Model):
         ones, total = as_questions(examples.counts, max(rows - 2, 1))
         start: np.ndarray | int
         if grid == self.grid and ones.shape[1] == self._basis.rows.shape[1]:
-            start, rounds = self._basis.rows, -(-self.rounds // 3)
+            start, rounds = self._basis.rows, math.ceil(self.rounds / 2)
         else:
             affordable = np.clip(np.sqrt(ROUND_BUDGET / ones.size), *FACTOR_RANGE)
             supported = 24 + 3 * examples.originals  # deformed copies add only so much

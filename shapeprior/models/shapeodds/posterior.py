@@ -5,9 +5,11 @@ posterior precision is I + W·diag(h)·Wᵀ for one curvature h per cell (equati
 is held as its mean and those curvatures. They stay valid when the basis is rotated or pruned.
 """
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -17,11 +19,13 @@ from ...kernels.piecewise import piecewise_expectation
 from .bound_table import KNOTS, PIECES
 
 DAMPING = 0.7  # undamped, the curvatures and the variances chase each other in a cycle
-BATCH = 256  # shapes per GEMM: enough to reach full speed, few enough to stay in cache
+BATCH, TILE = 256, 512  # shapes and cells in a GEMM: enough for full speed, and still in cache
+SATURATED = 3e-3  # a cell that adds less than this to the prior's unit precision is skipped
+FEWEST_PAIRED = 24  # shapes repay the products of a `PairedBasis`
 
 
-def batches(count: int) -> list[slice]:
-    return [slice(first, first + BATCH) for first in range(0, count, BATCH)]
+def batches(count: int, size: int = BATCH) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 @cache
@@ -46,12 +50,17 @@ class Basis:
         self.factors = len(self.loadings)
 
     @cached_property
-    def prior_sharpness(self) -> np.ndarray:
-        return logistic.sharpness_of(np.square(self.loadings).sum(0, keepdims=True))
+    def prior_variance(self) -> np.ndarray:
+        """Of each cell's log-odds."""
+        return np.einsum("ld,ld->d", self.loadings, self.loadings)
+
+    @cached_property
+    def _by_cell(self) -> np.ndarray:
+        return self.loadings.T.copy()
 
     def for_shapes(self, count: int) -> "Basis":
         """The form that is faster for so many shapes at once."""
-        return PairedBasis(self.rows) if count > 16 else self
+        return PairedBasis(self.rows) if count >= FEWEST_PAIRED else self
 
     def shifted(self, offsets: np.ndarray) -> "Basis":
         """The same loadings, with a further offset for each shape."""
@@ -60,12 +69,19 @@ class Basis:
         return other
 
     def log_odds(self, latent: np.ndarray) -> np.ndarray:
-        return latent @ self.loadings + self.offset
+        log_odds = latent @ self.loadings
+        log_odds += self.offset
+        return log_odds
 
     def precisions(self, curvature: np.ndarray) -> np.ndarray:
-        """W·diag(h)·Wᵀ for each row h."""
-        scaled = self.loadings * np.sqrt(curvature)[:, None]
-        return np.stack([rows @ rows.T for rows in scaled])
+        """W·diag(h)·Wᵀ for each row h. Most cells are saturated, and add nothing."""
+        return np.array([self._precision(one) for one in curvature])
+
+    def _precision(self, curvature: np.ndarray) -> np.ndarray:
+        active = np.flatnonzero(curvature * self.prior_variance > SATURATED)
+        scaled = self._by_cell.take(active, axis=0)
+        scaled *= np.sqrt(curvature[active, None])
+        return scaled.T @ scaled
 
     def variances(self, covariance: np.ndarray) -> np.ndarray:
         """diag(Wᵀ·V·W) for each matrix V (equation 9)."""
@@ -73,18 +89,23 @@ class Basis:
 
 
 class PairedBasis(Basis):
-    """For many shapes: with the products of all pairs of loadings, each job is one GEMM."""
+    """For many shapes: with the products of all pairs of loadings, each job is a GEMM."""
 
-    def __init__(self, rows: np.ndarray) -> None:
-        super().__init__(rows)
-        self._pairs = pair_products(self.loadings)
-        self._occurrences = pack(2 - np.eye(self.factors, dtype=np.float32)[None])
+    def _pairs(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Tile by tile: making them anew costs less than fetching them all from memory."""
+        for cells in batches(self.rows.shape[1], TILE):
+            yield cells, pair_products(self.loadings[:, cells].copy())
 
     def precisions(self, curvature: np.ndarray) -> np.ndarray:
-        return (curvature @ self._pairs.T).take(packing(self.factors)[1], axis=1)
+        packed = reduce(iadd, (curvature[:, cells] @ pairs.T for cells, pairs in self._pairs()))
+        return packed.take(packing(self.factors)[1], axis=1)
 
     def variances(self, covariance: np.ndarray) -> np.ndarray:
-        return (pack(covariance) * self._occurrences) @ self._pairs
+        packed = pack(covariance * (2 - np.eye(self.factors, dtype=np.float32)))
+        variances = np.empty((len(packed), self.rows.shape[1]), np.float32)
+        for cells, pairs in self._pairs():
+            np.matmul(packed, pairs, out=variances[:, cells])
+        return variances
 
 
 def softplus_bound(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -109,7 +130,7 @@ class Beliefs:
         cls, basis: Basis, ones: np.ndarray, total: np.ndarray, piecewise: bool = False
     ) -> "Beliefs":
         """Start at the prior."""
-        sharpness = basis.prior_sharpness
+        sharpness = logistic.sharpness_of(basis.prior_variance[None])
         p = logistic.sigmoid(basis.offset * sharpness)
         latent = np.zeros((len(ones), basis.factors), np.float32)
         return cls(ones, total, latent, total * (p * (1 - p) * sharpness), piecewise)
@@ -130,11 +151,11 @@ class Beliefs:
         if self.piecewise:  # the search is on the approximation, whose optimum lies a little off
             length = length.clip(0.2, 1)
         self.latent += length[:, None] * move
-        self.mean += length[:, None] * direction
+        self.mean += np.multiply(length[:, None], direction, out=direction)
         self.gradient, self.exact_curvature = self._derivatives()
-        change = self.exact_curvature - self.curvature
-        self.curvature += np.float32(DAMPING) * change
+        change = np.subtract(self.exact_curvature, self.curvature, out=direction)
         unsettled = np.vecdot(change, self.variance) ** 2 / max(basis.factors, 1)
+        self.curvature += np.multiply(DAMPING, change, out=change)
         return float(np.max(length * np.vecdot(ascent, move) + unsettled)) / 2
 
     def settle(self, basis: Basis, steps: int, tolerance: float) -> bool:
@@ -146,11 +167,11 @@ class Beliefs:
         del self.covariance, self.variance, self.sharpness
         del self.mean, self.gradient, self.exact_curvature
 
-    def _derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+    def _derivatives(self) -> np.ndarray:
         if not self.piecewise:
             return logistic.derivatives(self.mean, self.sharpness, self.ones, self.total)
         _, by_mean, by_variance = softplus_bound(self.mean, self.variance).astype(np.float32)
-        return self.ones - self.total * by_mean, 2 * self.total * by_variance.clip(1e-9)
+        return np.array([self.ones - self.total * by_mean, 2 * self.total * by_variance.clip(1e-9)])
 
     def _divergence(self) -> np.ndarray:
         """Equation 8."""
