@@ -8,7 +8,7 @@ import pytest
 
 import shapeprior as sp
 from shapeprior import plot
-from shapeprior.plot.tiles import CLUTTER, INK, MISSING, PAPER
+from shapeprior.plot.tiles import CLUTTER, INK, MISSING, PAPER, part_colours
 from shapeprior.protocol import Parts
 
 
@@ -84,6 +84,17 @@ def test_contact_sheet_puts_suspects_first(prior):
     assert [coloured(t, CLUTTER).any() for t in pictures(figure)] == [True] + [False] * 7
     assert figure.axes[0].texts[0].get_text() == "$21_$.png"
     figure.savefig(io.BytesIO(), dpi=30)
+
+
+def test_contact_sheet_shows_parts_and_an_inverted_mask_as_they_are(animals):
+    quick = {"model": sp.models.ShapeOdds(4, 2), "augment": False}
+    parts = sp.train(sp.datasets.animal_parts(3), **quick)
+    tile = pictures(plot.contact_sheet(parts))[0]
+    assert all(coloured(tile, colour).any() for colour in part_colours(np.arange(3)))
+
+    spoiled = sp.train([~animals[0], *animals[1:10]], **quick)
+    odd, usual = pictures(plot.contact_sheet(spoiled))[:2]
+    assert coloured(odd, PAPER).mean() < 0.5 < coloured(usual, PAPER).mean()
 
 
 def test_a_volume_is_three_slices_in_true_proportions():

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import expit
 
+from ..prior.gallery import Gallery
 from ..prior.prior import Prior
 from ..protocol import Fit, ShapePrior
 from .tiles import (
@@ -16,6 +17,7 @@ from .tiles import (
     belief,
     labelled,
     painted,
+    part_colours,
     require_count,
     shown_window,
 )
@@ -110,16 +112,21 @@ def samples(
     return view.sheet(tiles, min(n, 6 if prior.ndim == 2 else 3), 1.4)
 
 
+def _training_tile(gallery: Gallery, index: int, is_suspect: bool) -> np.ndarray:
+    colour = INK if gallery.parts is None else part_colours(gallery.parts[index])
+    return painted(gallery.shapes[index] / 255, CLUTTER if is_suspect else colour)
+
+
 def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: int = 96) -> Figure:
     """What training saw and learned: the aligned shapes, and the modes below them.
 
-    Shapes that look unlike the rest come first, in orange. A shape that is turned, cut off or of
-    another object shows at a glance.
+    Shapes that look unlike the rest come first, in orange, and pale where their image ended. A
+    shape that is turned, cut off, wrongly labelled or of another object shows at a glance.
 
     Parameters
     ----------
     prior
-        A trained prior. It holds coarse copies of its training shapes.
+        A trained prior. It holds copies of its training shapes.
     names
         A caption for each training mask; by default its index.
     limit
@@ -140,20 +147,19 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     suspects = gallery.suspects if sampled else record.suspects
     order = dict.fromkeys([*suspects, *range(len(stored))])
     shown = [index for index in order if index < len(stored)][:limit]
-    tiles = [painted(stored[i] / 255, CLUTTER if i in suspects else INK) for i in shown]
-    coarse = View.of(stored.mean(0), prior.cell)
+    tiles = [_training_tile(gallery, index, index in suspects) for index in shown]
+    view = _grid_view(prior)
     columns = int(np.clip(len(shown), 1, 12 if prior.ndim == 2 else 5))
     varied, mode_names, steps = _modes(prior, 3)
-    fine = _grid_view(prior)
-    above = coarse.inches(-(-len(shown) // columns), columns, 0.9)
-    below = fine.inches(len(mode_names), len(steps), 1.2)
+    above = view.inches(-(-len(shown) // columns), columns, 0.9)
+    below = view.inches(len(mode_names), len(steps), 1.2)
     inches = max(above[0], below[0]) + 1, above[1] + below[1] + 1
     figure = Figure(inches, layout="constrained")
     top, bottom = figure.subplots(2, height_ratios=[above[1], below[1]])
     captions = [names[i][-CAPTION:] if names else str(i) for i in shown]
-    coarse.draw(top, tiles, columns, [""] * len(shown) if sampled else captions)
+    view.draw(top, tiles, columns, [""] * len(shown) if sampled else captions)
     odd = f"; {len(record.suspects)} unlike the rest, in orange" if record.suspects else ""
     top.set_title(f"{len(shown)} of {record.shapes} training shapes, aligned{odd}", fontsize=10)
-    fine.draw(bottom, varied, len(steps))
-    fine.name(bottom, mode_names, steps)
+    view.draw(bottom, varied, len(steps))
+    view.name(bottom, mode_names, steps)
     return figure

@@ -95,9 +95,14 @@ def painted(share: np.ndarray, colour: np.ndarray = INK, on: np.ndarray = PAPER)
     return on + share[..., None] * (colour - on)
 
 
+def part_colours(indices: np.ndarray) -> np.ndarray:
+    """RGB for each index of a part. There are ten colours, and then they repeat."""
+    return colormaps["tab10"](indices % 10)[..., :3]
+
+
 def _colours(part_shares: np.ndarray) -> np.ndarray:
     """The mix of the parts' colours at each pixel; ink if there are no parts."""
-    palette = colormaps["tab10"](np.arange(len(part_shares)) % 10)[:, :3]
+    palette = part_colours(np.arange(len(part_shares)))
     return np.tensordot(part_shares, palette, (0, 0)) if len(part_shares) else INK
 
 
