@@ -6,6 +6,7 @@ import numpy as np
 
 import shapeprior as sp
 from shapeprior.datasets import Scene
+from shapeprior.geometry.overlap import overlap
 
 SIZE = (120, 160)
 
@@ -32,6 +33,6 @@ def compare(segment: Callable, prior: sp.ShapePrior | None = None, count: int = 
     scores = []
     for name, option in {"alone": None, "with the prior": prior}.items():
         pairs = [(segment(scene, option), scene.mask) for scene in scenes]
-        scores.append(float(np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs])))
+        scores.append(float(np.mean([overlap(a, b) for a, b in pairs])))
         print(f"IoU {name}: {scores[-1]:.2f}")
     return scores

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 import shapeprior as sp
+from shapeprior.geometry.overlap import overlap
 
 
 def follow(frames, first_mask, prior):
@@ -25,7 +26,7 @@ def compare(prior=None, count=60):
     steps = follow(clip.frames[:count], clip.masks[0], prior)
     for ((x, y, width, height), step), truth in zip(steps, clip.masks[1:count], strict=True):
         box = (x <= columns) & (columns < x + width) & (y <= rows) & (rows < y + height)
-        overlaps.append([(mask & truth).sum() / (mask | truth).sum() for mask in (box, step.mask)])
+        overlaps.append([overlap(mask, truth) for mask in (box, step.mask)])
     alone, helped = np.mean(overlaps, axis=0)
     print(f"IoU of the box alone: {alone:.2f}\nIoU with the prior: {helped:.2f}")
     return [alone, helped]

@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from skimage.transform import resize
+from sections.inputs import cropped, resized
+from sections.table import gemm_rate
 
 import shapeprior as sp
 from shapeprior.models import MSBM, Examples
@@ -27,8 +28,7 @@ def read(folder: Path | None) -> np.ndarray:
     if folder:
         with np.load(folder / "horses32.npz") as sets:
             return np.concatenate([sets["train"], sets["test"]])[:SHAPES]
-    crops = (mask[np.ix_(mask.any(1), mask.any(0))] for mask in sp.datasets.animals(SHAPES))
-    return np.array([resize(crop.astype(float), (SIDE, SIDE)) > 0.4 for crop in crops])
+    return np.array([resized(cropped(mask), (SIDE, SIDE)) for mask in sp.datasets.animals(SHAPES)])
 
 
 def operations(batch: int, pretraining: int, joint: int) -> float:
@@ -39,15 +39,6 @@ def operations(batch: int, pretraining: int, joint: int) -> float:
     lower = (3 + 2 + 2) * through_patches
     upper = (1 + 2 + 2) * between_layers
     return pretraining * (lower + upper) + joint * (lower + (8 + 2 + 2) * between_layers)
-
-
-def gemm_rate() -> float:
-    matrix, seconds = np.ones((2000, 2000), np.float32), []
-    for _ in range(5):
-        start = time.perf_counter()
-        matrix @ matrix
-        seconds.append(time.perf_counter() - start)
-    return 2 * len(matrix) ** 3 / min(seconds)
 
 
 def main() -> None:

@@ -4,20 +4,18 @@
 
 Columns:
   time     the best of several calls, after one that compiles; slow jobs run once
-  MB       the peak of what the call allocates; with *, of the whole process
+  MB       the peak of what the call allocates; with *, how much the process grows meanwhile
   ×10      how much longer ten times the input takes, judged from the row above; ! if over 15
-  beside   a rival's time over ours; else our time in copies of the input, or in GEMM work
+  beside   a rival's time over ours; else our time in copies of the input, or in GEMM work.
+           Where there is a true mask, our IoU and the untuned rival's follow
 """
 
 import argparse
-import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "demos"))
-
-from sections import commands, files, fitting, hosts, studies, training
+from sections import commands, cuts, files, fitting, hosts, studies, training
 from sections.inputs import Inputs
 from sections.table import Table
 
@@ -32,7 +30,7 @@ SECTIONS = {
         fitting.volumes,
         hosts.photos,
         hosts.maps,
-        hosts.cuts,
+        cuts.cuts,
         hosts.tracking,
         files.files,
         studies.studies,

@@ -4,10 +4,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 
-def iou(first, second):
-    return (first & second).sum() / (first | second).sum()
-
-
 def draw(rows, path):
     """Each panel is a title, an image, and the masks whose outlines to draw on it."""
     height, width = rows[0][0][1].shape[:2]

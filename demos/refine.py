@@ -2,11 +2,12 @@
 
 import numpy as np
 from _options import parse
-from _panels import draw, iou
+from _panels import draw
 from scipy import ndimage as ndi
 from scipy.special import expit
 
 import shapeprior as sp
+from shapeprior.geometry.overlap import overlap
 
 
 def classify(image):
@@ -28,8 +29,8 @@ if __name__ == "__main__":
         changes = np.select(kinds, colours, 245).astype(np.uint8)
         rows.append(
             [
-                (f"The classifier: IoU {iou(probability > 0.5, truth):.2f}", probability, []),
-                (f"Refined: IoU {iou(result.mask, truth):.2f}", image, [result.mask]),
+                (f"The classifier: IoU {overlap(probability > 0.5, truth):.2f}", probability, []),
+                (f"Refined: IoU {overlap(result.mask, truth):.2f}", image, [result.mask]),
                 ("Added (blue) and removed (orange)", changes, []),
             ]
         )

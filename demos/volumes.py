@@ -12,6 +12,7 @@ from scipy import ndimage as ndi
 from scipy.interpolate import make_interp_spline
 
 import shapeprior as sp
+from shapeprior.geometry.overlap import overlap
 
 EVERY = 8  # slices, along the second axis
 
@@ -49,7 +50,7 @@ def main() -> None:
         rows["with the prior"].append(prior.complete(labelled, missing, spacing=spacing).mask)
     print(prior)
     for name, found in rows.items():
-        scores = [(a & b).sum() / (a | b).sum() for a, b in zip(found, truths, strict=True)]
+        scores = list(map(overlap, found, truths))
         print(f"{name}: IoU {np.mean(scores):.3f}")
 
     rows["truth"] = truths

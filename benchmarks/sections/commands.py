@@ -11,7 +11,7 @@ import shapeprior as sp
 from shapeprior import io
 
 from .files import write_folder
-from .inputs import SIZES, Inputs, gap_in
+from .inputs import USUAL, Inputs, gap_in
 from .table import Table
 
 
@@ -34,7 +34,7 @@ def commands(table: Table, inputs: Inputs) -> None:
     inputs.prior().save("p")
     for count in (20, 200):
         write_folder(f"m{count}", inputs.masks(count))
-    image, box = inputs.photo(SIZES[1])
+    image, box = inputs.photo(USUAL)
     clip = sp.datasets.walk(80)
     io.write_image("photo.png", image)
     io.write_mask("mask.png", inputs.unseen)

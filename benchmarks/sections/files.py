@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from read_masks import with_pillow
 
 import shapeprior as sp
 from shapeprior import io
 
-from .inputs import SIZES, Inputs, resized
+from .inputs import HUGE, USUAL, Inputs, resized
 from .table import Table
 
 
@@ -22,7 +21,7 @@ def write_folder(name: str, masks: list[np.ndarray]) -> Path:
     return folder
 
 
-def decode(file: str) -> np.ndarray:
+def decode(file: str | Path) -> np.ndarray:
     return np.asarray(Image.open(file))
 
 
@@ -30,10 +29,10 @@ def files(table: Table, inputs: Inputs) -> None:
     """beside the bare decoders"""
     for count in (10, 100, 1000):
         folder = write_folder(str(count), inputs.masks(count))
-        rival = "Pillow", partial(with_pillow, folder)
+        rival = "Pillow", lambda folder=folder: list(map(decode, sorted(folder.iterdir())))
         table.row("read_masks", partial(sp.read_masks, folder), count=count, rival=rival)
     table.row("list_files", partial(io.list_files, folder), count=count)
-    for size in SIZES[1::2]:
+    for size in (USUAL, HUGE):
         for file, array, write, read in (
             ("a.png", resized(inputs.unseen, size), io.write_mask, sp.read_mask),
             ("a.jpg", inputs.photo(size)[0], io.write_image, io.read_image),

@@ -9,8 +9,8 @@ from scipy import ndimage as ndi
 import shapeprior as sp
 from shapeprior import adapters
 
-from .inputs import MODELS, SIZES, Inputs, blurred, gap_in, resized
-from .table import Job, Table
+from .inputs import MODELS, SIZES, Inputs, blurred, cropped, gap_in, resized
+from .table import Job, Table, mask_of
 
 
 def fits(prior: sp.Prior, mask: np.ndarray) -> dict[str, Job]:
@@ -41,10 +41,7 @@ def by_size(table: Table, inputs: list[np.ndarray], jobs: Callable[..., dict[str
 
 def grid(table: Table, inputs: Inputs) -> None:
     """ShapeOdds without pose, on a 64×64 grid with 48 factors"""
-    masks = [
-        resized(m[np.ix_(m.any(1), m.any(0))], (64, 64))
-        for m in (inputs.unseen, *inputs.masks(200))
-    ]
+    masks = [resized(cropped(mask), (64, 64)) for mask in (inputs.unseen, *inputs.masks(200))]
     model = sp.models.ShapeOdds(factors=48)
     prior = inputs.kept("64×64", lambda: sp.train(masks[1:], model=model, align="none"))
     mask, spoiled = masks[0], sp.evaluation.corrupt(masks[0], 0.2)
@@ -105,6 +102,10 @@ def volumes(table: Table, inputs: Inputs) -> None:
     by_size(table, organs, lambda organ: fits(prior, organ) | hosts(organ))
     for name, job in fits(inputs.organ_prior("pca"), organs[0]).items():
         table.row(f"pca {name}", job, organs[0])
-    scan = np.full((512, 512, 400), False)
-    scan[tuple(slice(150, 150 + n) for n in organs[1].shape)] = organs[1]
-    table.row("refine", lambda: adapters.refine(scan, prior).mask, scan)
+    small, large = np.zeros((2, 400, 512, 512), bool)
+    small[tuple(slice(150, 150 + n) for n in organs[1].shape)] = organs[1]
+    large[60:340, 30:478, 100:380] = np.kron(organs[0], np.ones((7, 7, 7), bool))
+    for name, truth in {"a small organ": small, "a large organ": large}.items():
+        seen = truth & ~gap_in(truth)
+        job = partial(mask_of, adapters.refine, seen, prior)
+        table.row(f"refine, {name} in a scan", job, seen, truth=truth)

@@ -11,7 +11,13 @@ import numpy as np
 import shapeprior as sp
 
 MODELS = ("shapeodds", "mixture", "sbm", "msbm", "pca", "kde")
-SIZES = ((32, 32), (300, 400), (950, 1265), (3000, 4000))  # the last three grow tenfold
+SIZES = TINY, SMALL, USUAL, LARGE, HUGE = (
+    (32, 32),
+    (100, 100),
+    (300, 400),
+    (950, 1265),
+    (3000, 4000),
+)
 TRAINING = 100
 BOLTZMANN_GRID = 32  # as in their papers; the default grid takes them minutes in all
 
@@ -22,9 +28,13 @@ def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image, size[::-1])
 
 
+def cropped(mask: np.ndarray) -> np.ndarray:
+    return mask[np.ix_(mask.any(1), mask.any(0))]
+
+
 def gap_in(mask: np.ndarray) -> np.ndarray:
     """The columns that hold a fifth of the object."""
-    area = (mask > 0).reshape(-1, mask.shape[-1]).sum(0).cumsum()
+    area = np.count_nonzero(mask.reshape(-1, mask.shape[-1]), 0).cumsum()
     return np.broadcast_to(abs(area / area[-1] - 0.45) < 0.1, mask.shape).copy()
 
 
@@ -73,11 +83,11 @@ class Inputs:
 
     @cached_property
     def scene(self) -> sp.datasets.Scene:
-        return sp.datasets.scene(resized(self.unseen, SIZES[2]), occlusion=0.2)
+        return sp.datasets.scene(resized(self.unseen, LARGE), occlusion=0.2)
 
     def photo(self, size: tuple[int, int]) -> tuple[np.ndarray, tuple[int, ...]]:
         """An image and its box."""
-        factors = np.tile(np.divide(size, SIZES[2])[::-1], 2)
+        factors = np.tile(np.divide(size, LARGE)[::-1], 2)
         return resized(self.scene.image, size), tuple(
             (self.scene.box * factors).astype(int).tolist()
         )

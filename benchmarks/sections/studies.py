@@ -5,7 +5,7 @@ from functools import partial
 import shapeprior as sp
 from shapeprior import datasets, evaluation, plot
 
-from .inputs import SIZES, TRAINING, Inputs, resized
+from .inputs import LARGE, TINY, TRAINING, USUAL, Inputs, resized
 from .table import Table
 
 
@@ -15,7 +15,7 @@ def studies(table: Table, inputs: Inputs) -> None:
     reports = evaluation.compare({"prior": prior}, [mask], training, rates=[0.2], progress=False)
     report, labels = reports["prior"], datasets.animal_parts(1)[0]
     seeds = evaluation.deepest_seeds(labels, [1, 2, 3, 4])
-    small = [resized(one, SIZES[0]) for one in training[:11]]
+    small = [resized(one, TINY) for one in training[:11]]
     machine = sp.train(small[1:], model=sp.models.SBM(iterations=20), align="none")
     for job in (
         partial(evaluation.split, training),
@@ -35,7 +35,7 @@ def studies(table: Table, inputs: Inputs) -> None:
         partial(datasets.walk, 30),
     ):
         table.row(job.func.__name__, job)
-    for large in (resized(mask, size) for size in SIZES[1:3]):
+    for large in (resized(mask, size) for size in (USUAL, LARGE)):
         table.row("corrupt", partial(evaluation.corrupt, large, 0.2), large)
         table.row("scene", partial(datasets.scene, large), large)
     for draw, shown in {
@@ -49,4 +49,4 @@ def studies(table: Table, inputs: Inputs) -> None:
         plot.curves: {"noise": report.robustness},
         plot.comparison: reports,
     }.items():
-        table.row(f"plot.{draw.__name__}", lambda d=draw, s=shown: d(s).savefig("a.png"), once=True)
+        table.row(f"plot.{draw.__name__}", lambda d=draw, s=shown: d(s).savefig("a.png"))
