@@ -68,7 +68,7 @@ def test_training_beside_the_masks_can_be_repeated(run, fill, animals):
         (["--model", "cat"], "no model 'cat'"),
         (["--model", "msbm"], "--parts N"),
         (["--set", "layers=2"], "no setting 'layers'"),
-        (["--set", "rounds=many"], "--set"),
+        (["--set", "rounds=many"], "rounds must be"),
         (["--rotation", "some"], "rotation must be"),
         (["--groups", "patient"], "finds nothing in the name a0.png"),
         (["--label", 9], "has no label 9"),

@@ -17,6 +17,7 @@ from ..batch import run_batch
 from ..masks import Mask, mask_in, shape_to_write
 from ..messages import verdict
 from ..paths import Partners
+from ..workers import Loader, loader
 
 if TYPE_CHECKING:
     import numpy as np
@@ -61,7 +62,7 @@ def complete(
     """
     partners = Partners(missing) if missing else None
     run_batch(
-        partial(_complete, prior=sp.load(prior_file), partners=partners, **settings),
+        partial(_complete, load=loader(prior_file), partners=partners, **settings),
         masks,
         [output, probability],
         other_inputs=[prior_file, missing],
@@ -77,11 +78,12 @@ def _complete(
     output: Path,
     probability: Path | None,
     *,
-    prior: sp.Prior,
+    load: Loader,
     reading: dict[str, Any],
     spacing: Any,
     **unknown: Any,
 ) -> str:
+    prior = load()
     mask = mask_in(path, prior, reading)
     missing = _missing(path, mask, **unknown)
     fit = prior.complete(mask.pixels, missing, spacing=spacing or mask.spacing)

@@ -18,6 +18,7 @@ from ..masks import mask_in, shape_to_write
 from ..messages import counted, note, verdict
 from ..paths import Partners, prepare, require_own_folder
 from ..tables import read_csv, write_csv
+from ..workers import Loader, loader
 
 if TYPE_CHECKING:
     import numpy as np
@@ -87,7 +88,7 @@ def refine(
     report = report or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
     if is_folder:
         require_own_folder(output, maps)
-    prior, partners = sp.load(prior_file), Partners(images) if images else None
+    load, partners = loader(prior_file), Partners(images) if images else None
     prepare([report], [prior_file, maps, images])
     # The report keeps the lines of the files that this run does not touch.
     earlier = starmap(Change, read_csv(report, COLUMNS) if report.exists() else [])
@@ -100,7 +101,7 @@ def refine(
 
     try:
         run_batch(
-            partial(_refine, prior=prior, partners=partners, **settings),
+            partial(_refine, load=load, partners=partners, **settings),
             maps,
             [output],
             other_inputs=[prior_file, images],
@@ -119,12 +120,13 @@ def _refine(
     path: Path,
     output: Path,
     *,
-    prior: sp.Prior,
+    load: Loader,
     partners: Partners | None,
     reading: dict[str, Any],
     spacing: Any,
     **settings: Any,
 ) -> Change:
+    prior = load()
     values, stated = _read(path, prior, reading)
     spacing, image = spacing or stated, io.read_image(partners.of(path)) if partners else None
     result = sp.adapters.refine(values, prior, image, spacing=spacing, **settings)

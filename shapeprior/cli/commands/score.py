@@ -18,6 +18,7 @@ from ..masks import Mask, masks_in
 from ..messages import counted, note
 from ..paths import prepare
 from ..tables import print_table, read_csv, write_csv
+from ..workers import Loader, loader
 
 Row = list[Any]
 UNRATED = ("empty", "unknown")  # these come first
@@ -52,7 +53,8 @@ def score(
     if skip_existing and not output:
         raise click.UsageError("--skip-existing needs the CSV file of the earlier run, as -o")
     prepare([output], [prior_file])
-    prior = sp.load(prior_file)
+    load = loader(prior_file)
+    prior = load()
     if not prior.record.held_out:
         note("This prior saw too few masks to know what is typical; ranking by log-probability.")
     measure = "typicality" if prior.record.held_out else "log_prob"
@@ -66,7 +68,7 @@ def score(
         if output:
             write_csv(output, stored, rows)
 
-    work, done = partial(_score, prior=prior, **settings), {row[-1] for row in earlier}
+    work, done = partial(_score, load=load, **settings), {row[-1] for row in earlier}
     try:
         run_batch(work, masks, annotations=True, jobs=jobs, done=done, keep=keep)
     finally:
@@ -81,7 +83,8 @@ def _worst_first(row: Row) -> tuple[float, str]:
     return -math.inf if status in UNRATED else measure, name
 
 
-def _score(path: Path, *, prior: sp.Prior, reading: dict[str, Any], spacing: Any) -> list[Row]:
+def _score(path: Path, *, load: Loader, reading: dict[str, Any], spacing: Any) -> list[Row]:
+    prior = load()
     return [[*_row(mask, prior, spacing), path.name] for mask in masks_in(path, prior, reading)]
 
 

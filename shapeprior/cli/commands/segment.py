@@ -17,6 +17,7 @@ from ..batch import run_batch
 from ..masks import shape_to_write
 from ..messages import verdict
 from ..paths import Partners
+from ..workers import Loader, loader
 
 Box = tuple[float, ...]
 
@@ -82,7 +83,8 @@ def segment(
     for option, (is_given, method) in needs.items():
         if is_given and settings["method"] != method:
             raise click.UsageError(f"{option} needs --method {method}")
-    prior = sp.load(prior_file)
+    load = loader(prior_file)
+    prior = load()
     if bool(settings["slices"]) != bool(prior.ndim == 3 and (box or boxes)):
         raise click.UsageError("a box in a volume needs --slices, and nothing else takes them")
     if settings["method"] == "level-set" and not (box or boxes or start or prior.record.usual):
@@ -91,7 +93,7 @@ def segment(
         )
     work = partial(
         _segment,
-        prior=prior,
+        load=load,
         box=_Boxes(boxes) if boxes else box,
         scribbles=Partners(scribbles) if scribbles else None,
         start=Partners(start) if start else None,
@@ -134,7 +136,7 @@ def _segment(
     output: Path,
     visible: Path | None,
     *,
-    prior: sp.Prior,
+    load: Loader,
     box: Box | _Boxes | None,
     slices: Box | None,
     scribbles: Partners | None,
@@ -144,7 +146,7 @@ def _segment(
     weight: float,
     spacing: Any,
 ) -> str:
-    image, stated = io.read_scan(path)
+    prior, (image, stated) = load(), io.read_scan(path)
     box = box.of(path) if isinstance(box, _Boxes) else box
     place = _in_volume(path, box, slices) if box and slices else box
     shared: dict[str, Any] = {"box": place, "weight": weight, "spacing": spacing or stated}
