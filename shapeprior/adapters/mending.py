@@ -6,6 +6,7 @@ and made-up animals.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..geometry.windows import Window
 from ..protocol import Fit
 from .faults import Suspicion, anchored, size_of
 from .look import Look
-from .shape_term import MASK_EVIDENCE
+from .shape_term import MASK_EVIDENCE, logit
 
 F = np.float32
 
@@ -37,14 +38,19 @@ FIRST_SUSPICION = Suspicion(reach=0.1, sure=2.9, of_gaps=13.0, of_clutter=16.0)
 LAST_SUSPICION = Suspicion(reach=0.1, sure=1.2, of_gaps=10.0, of_clutter=12.0)
 VOTES_PER_COUNT = _ByNoise(1.1, 4.4)
 ANCHOR = _ByNoise(0.12, 0.22)
-PULL = _ByNoise(0.0095, 0.55)  # votes for each nat of the prediction
+PULL = _ByNoise(0.0095, 0.7)  # votes for each nat of the prediction
 PULL_IN_DOUBT = 0.034  # and more where the map is distrusted
 GUIDE_SHARE = 0.67  # of the robust fit, against the close one, in judging the faults at last
-SHAPE_BIAS = 0.2  # nats: models fall short of thin parts
-SMOOTHING = 0.45  # blocks
-RELIEF_FOR_FIT, RELIEF_FOR_RESULT = 2.2, 1.9
-RELIEF_CENTER, RELIEF_WIDTH = 0.63, 0.062  # the second as a share of the object's size
+SHAPE_BIAS = 0.28  # nats: models fall short of thin parts
+SMOOTHING = 0.33  # blocks
+RELIEF, RELIEF_CENTER, RELIEF_WIDTH = 1.9, 0.45, 0.062  # the last as a share of the object's size
+# An unsure map marks the outline by a step, at whatever height. The shape is drawn to such steps.
+EDGE_LIMIT = 3.9  # nats
+EDGE_REACH, EDGE_WIDTH = 0.035, 0.017  # of the object's size: for the fit, and for the result
+EDGES_FOR_FIT, EDGES_FOR_RESULT = 3.0, 1.0
+INERTIA, EDGE_TEMPER = 0.45, 0.2  # of the last fit's log-odds; and a block's worth in counts, halved
 HALF_NOISY = 0.1  # the typical 4p(1 - p) inside the shape, of a map whose noise is one half
+DEEP, TYPICAL, BEST = 1.5, 0.6, 0.95  # log-odds; and quantiles of the votes there
 SHARP = 0.1  # the most noise of a map that may be sound
 SOUND = 0.975  # its overlap with its own robust fit
 RARE = 0.002  # a share of faults at which a calibrated segmenter is half as suspect
@@ -74,7 +80,7 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
 
     def cleaned_by(log_odds: np.ndarray) -> np.ndarray:
         trust = trust_by(log_odds, FIRST_SUSPICION)
-        return trust * votes + F(RELIEF_FOR_FIT * noise) * _relief(votes, trust, log_odds)
+        return trust * votes + F(RELIEF * noise) * _relief(votes, trust, log_odds)
 
     guide = term.infer(F(MASK_EVIDENCE) * cleaned_by(guide), look.fit).object_log_odds
     inside = anchored(cleaned_by(guide), guide, 1 / VOTES_PER_COUNT.at(noise), ANCHOR.at(noise))
@@ -82,8 +88,14 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
     log_odds = fit.object_log_odds
 
     trust = trust_by(log_odds + F(GUIDE_SHARE) * (guide - log_odds), LAST_SUSPICION)
+    edges = partial(_edges, logit(look.inside, EDGE_LIMIT), trust, size_of(log_odds > 0))
+    if noise > SHARP:
+        drawn = np.tanh(F(INERTIA) * log_odds + F(EDGES_FOR_FIT * noise) * edges(EDGE_REACH))
+        fit = term.sharpen(_with_parts(F(0.5) + F(EDGE_TEMPER) * drawn, look))
+        log_odds = fit.object_log_odds
+
     pull = F(max(weight, 1) * PULL.at(noise)) + F(PULL_IN_DOUBT) * (1 - trust)
-    soft = blur(trust * votes, SMOOTHING) + F(RELIEF_FOR_RESULT) * _relief(votes, trust, log_odds)
+    soft = blur(trust * votes, SMOOTHING) + F(EDGES_FOR_RESULT) * edges(EDGE_WIDTH)
     offset, gain = pull * (log_odds + F(SHAPE_BIAS)) + F(noise) * soft, F(1 - noise) * trust
     possible = windows.bounds(offset + np.where(look.inside > 0.01, gain, -gain) > -0.5)
     view = look.view
@@ -93,9 +105,11 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
 
 
 def _noise(votes: np.ndarray, log_odds: np.ndarray) -> float:
-    """From 0 to 1: how unsure the map typically is deep inside the shape."""
-    core = votes[log_odds > 1.5]
-    doubt = float(np.quantile(1 - core * core, 0.4).clip(0)) if core.size else 0.0
+    """From 0 to 1: how far the map typically falls short of its own best, deep inside the shape."""
+    if not (core := np.abs(votes[log_odds > DEEP])).size:
+        return 0.0
+    typical, best = np.quantile(core, [TYPICAL, BEST]).tolist()
+    doubt = 1 - (typical / best) ** 2 if best else 1.0
     return doubt / (doubt + HALF_NOISY)
 
 
@@ -116,6 +130,11 @@ def _relief(votes: np.ndarray, trust: np.ndarray, log_odds: np.ndarray) -> np.nd
     """How far votes stand out from their surroundings: classifiers round tips and fill notches."""
     filled = trust * votes + (1 - trust) * np.tanh(log_odds)
     return F(RELIEF_CENTER) * filled - blur(filled, RELIEF_WIDTH * size_of(log_odds > 0))
+
+
+def _edges(log_odds: np.ndarray, trust: np.ndarray, size: float, width: float) -> np.ndarray:
+    """Positive just inside a step of the map's log-odds, and negative just outside it."""
+    return trust * (blur(log_odds, SMOOTHING) - blur(log_odds, np.hypot(SMOOTHING, width * size)))
 
 
 def _scaled(suspicion: Suspicion, weight: float, faults: tuple[float, ...]) -> Suspicion:

@@ -17,7 +17,8 @@ RANK = 160  # of the table of scores: as good as the full one, and five times as
 TOLERANCE = 0.5  # cells that two outlines may lie apart
 ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
 WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
-LOCAL_VOTERS, LOCAL_REACH = 150, 3.2  # shapes, and cells
+LOCAL_VOTERS, LOCAL_REACH = 350, 2.6  # shapes, and cells
+DISSENT = 0.01  # the least share of a local vote that either side is taken to have
 MAX_SHAPES, MAX_BYTES = 1200, 1 << 24
 
 
@@ -126,7 +127,7 @@ class Gallery:
         return features @ tables.encoder @ tables.decoder - unmatched
 
     def local_vote(self, evidence: np.ndarray) -> np.ndarray:
-        """Each cell's probability among the shapes that best explain the evidence around it.
+        """Each cell's log-odds among the shapes that best explain the evidence around it.
 
         So the legs may come from one shape and the head from another.
         """
@@ -137,7 +138,8 @@ class Gallery:
             apart = np.subtract.outer(*[np.arange(size, dtype=np.float32)] * 2) / LOCAL_REACH
             nats = np.tensordot(nats, np.exp(-0.5 * np.minimum(apart**2, 60)), (1, 0))
         weights = np.exp(np.maximum(nats - nats.max(0), -30))
-        return (weights * shapes).sum(0) / weights.sum(0)
+        share = ((weights * shapes).sum(0) / weights.sum(0)).clip(DISSENT, 1 - DISSENT)
+        return np.log(share / (1 - share))
 
     @cached_property
     def _reaches(self) -> tuple[np.ndarray, np.ndarray]:

@@ -249,7 +249,7 @@ class Prior:
             return np.array(list(map(given.labelled, masks, shares)))
         return np.array(self.labels)[draw_parts(shares, generator)] * masks
 
-    def typicality(self, mask: ArrayLike, *, init: Start = None, spacing: Spacing = None) -> float:
+    def typicality(self, mask: ArrayLike, *, spacing: Spacing = None) -> float:
         """The share of real, unseen shapes that are less plausible than `mask`, from 0 to 1.
 
         Real masks spread evenly over that range; failed, empty and full ones lie near 0.
@@ -262,7 +262,7 @@ class Prior:
                 "Use log_prob to rank masks"
             )
         seen = self._observe(mask, None, spacing).hardened()
-        if seen.values.min() > 0 or (placed := place(self.fitter, seen, init)) is None:
+        if seen.values.min() > 0 or (placed := place(self.fitter, seen, None)) is None:
             return 0.0
         return share_below(float(plausibility(self.fitter, [placed[0]], [placed[1]])[0]), held_out)
 

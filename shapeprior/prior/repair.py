@@ -23,7 +23,7 @@ PREDICTION_LIMIT = 4.8  # nats
 OBJECT_BONUS = 0.18  # nats: offsets a cut's taste for short outlines
 
 # Each for speckle, and for patches.
-PREDICTION_WEIGHT = 2.4, 0.6
+PREDICTION_WEIGHT = 3.0, 0.6
 PIXEL_WEIGHT = 1.0, 0.03  # of a wrong pixel's surprise: within a patch, one more is hardly news
 OUTLINE_COST = 0.0, 0.14
 

@@ -18,9 +18,9 @@ ROUNDS = 3
 SETTLED = 0.002  # of the mask's area: the change in a round at which the loop ends
 TEMPER, DOUBT = 0.19, 0.06  # of the repaired mask, as the model reads it
 GUIDE_LIMIT = 4.5  # nats
-GUIDE_SHARE, LOCAL_GUIDE_SHARE = 0.18, 0.6  # that the first prediction keeps in later ones
-VOTE_WEIGHT, NEIGHBOUR_WEIGHT = 0.7, 1.8  # under speckle: of the gallery, and of nearby pixels
-VOTE_TEMPER, NEAR, FAR, FAR_WEIGHT = 1.0, 0.9, 2.0, 0.0
+GUIDE_SHARE, LOCAL_GUIDE_SHARE = 0.18, 0.5  # that the first prediction keeps in later ones
+VOTE_WEIGHT, DETAIL_WEIGHT = 1.3, 1.8  # under speckle: of the gallery, and of nearby pixels
+NEAR, FAR = 0.85, 2.0  # blocks: those pixels count as far as they differ from their surroundings
 BELIEVED = 4.0  # the least log-odds of a pixel that the repair leaves as it was observed
 
 
@@ -98,12 +98,8 @@ def _local_guide(fitter: Fitter, blocks: Blocks, estimate: Estimate, noise: Nois
     """Speckle leaves no outline to follow, but every small neighbourhood still picks its shapes."""
     matrix = fitter.matrix(estimate.pose)
     evidence = blocks.votes * np.where(blocks.votes > 0, *noise.surprise.astype(F))
-    on_gallery = Pyramid(evidence[None], blocks.matrix).on_grid(matrix, fitter.frame.grid)[0]
-    p = fitter.gallery.local_vote(F(VOTE_TEMPER) * on_gallery).clip(0.01, 0.99)
-    to_gallery = np.linalg.solve(matrix, blocks.matrix)
-    vote = warp(np.log(p / (1 - p)), to_gallery, blocks.votes.shape, None)
-    return (
-        F(VOTE_WEIGHT) * vote
-        + F(NEIGHBOUR_WEIGHT) * blur(evidence, NEAR)
-        - F(FAR_WEIGHT) * blur(evidence, FAR)
-    )
+    on_grid = Pyramid(evidence[None], blocks.matrix).on_grid(matrix, fitter.frame.grid)[0]
+    to_grid = np.linalg.solve(matrix, blocks.matrix)
+    vote = warp(fitter.gallery.local_vote(on_grid), to_grid, blocks.votes.shape, None)
+    detail = blur(evidence, NEAR) - blur(evidence, FAR)  # what the shapes' vote smooths away
+    return F(VOTE_WEIGHT) * vote + F(DETAIL_WEIGHT) * detail
