@@ -1,19 +1,11 @@
 """Test priors on held-out masks. `compare` runs every test; docs/evaluation.md explains them."""
 
+from .training.cases import Score
 from .training.corruption import corrupt
-from .training.evaluation import (
-    Realism,
-    Report,
-    Score,
-    compare,
-    completion,
-    realism,
-    reconstruction,
-    recovery,
-    robustness,
-    split,
-)
+from .training.evaluation import Report, compare, completion, reconstruction, recovery, robustness
+from .training.holding_out import split
 from .training.parts import deepest_seeds, imputation_score, nearest_seed
+from .training.realism import Realism, realism
 
 __all__ = [
     "Realism",

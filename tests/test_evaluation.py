@@ -7,7 +7,7 @@ from scipy import ndimage as ndi
 import shapeprior as sp
 from shapeprior import evaluation
 from shapeprior.training.corruption import blocks, surroundings
-from shapeprior.training.evaluation import Selection
+from shapeprior.training.holding_out import Selection
 
 
 class Stubborn:

@@ -106,11 +106,12 @@ def test_rho_is_the_integral_of_the_papers_influence_function(energy):
     assert rho(np.array(energy), 0.7) == pytest.approx(np.array(expected) / psi(0))
 
 
-@pytest.fixture
-def robust_energy():
+@pytest.fixture(params=[False, True], ids=["probit", "piecewise"])
+def robust_energy(request):
     rng = np.random.default_rng(1)
     total = rng.choice([0, 0.5, 1, 1], 40)
-    return RobustEnergy.of(Basis(rng.normal(0, 2, (4, 40))), total * rng.integers(0, 2, 40), total)
+    basis, ones = Basis(rng.normal(0, 2, (4, 40))), total * rng.integers(0, 2, 40)
+    return RobustEnergy(basis, ones, total, piecewise=request.param)
 
 
 @pytest.mark.parametrize("kappa", [0.5, 2, 1000])
@@ -121,7 +122,7 @@ def test_gradients_of_equation_31(robust_energy, kappa):
 
 
 def test_continuation_ends_in_a_minimum(robust_energy):
-    found = bianco_yohai(robust_energy.basis, robust_energy.ones, robust_energy.total)
+    found = bianco_yohai(robust_energy)
     state = np.vstack([found.latent, np.linalg.cholesky(found.covariance).T])
     at_prior = robust_energy(np.eye(4, 3, -1), LAST_KAPPA)[1]
     assert found.converged
@@ -129,7 +130,7 @@ def test_continuation_ends_in_a_minimum(robust_energy):
 
 
 def test_without_data_the_posterior_is_the_prior(robust_energy):
-    found = bianco_yohai(robust_energy.basis, np.zeros(40), np.zeros(40))
+    found = bianco_yohai(RobustEnergy(robust_energy.basis, np.zeros(40), np.zeros(40)))
     assert found.latent == pytest.approx(0) and found.covariance == pytest.approx(np.eye(3))
 
 
@@ -139,8 +140,9 @@ def test_outliers_lose_their_say():
     truth, decoy = (basis.log_odds(z * np.ones(3)) > 0 for z in (0.5, -6))
     observed = np.where(np.arange(600) < 200, decoy, truth).astype(float)
     ones = np.ones(600)
-    clean = bianco_yohai(basis, truth * ones, ones)
-    robust, credulous = (bianco_yohai(basis, observed, ones, kappa) for kappa in (0.5, 1e3))
+    clean = bianco_yohai(RobustEnergy(basis, truth * ones, ones))
+    energy = RobustEnergy(basis, observed, ones)
+    robust, credulous = (bianco_yohai(energy, kappa) for kappa in (0.5, 1e3))
     errors = [np.linalg.norm(found.latent - clean.latent) for found in (robust, credulous)]
     assert errors[0] < 0.8 * errors[1]
     assert robust.trust[observed != truth].mean() < 0.5 < 0.9 < robust.trust[200:].mean()

@@ -88,7 +88,8 @@ def test_streamed_masks_are_learned_from(monkeypatch):
     masks = sp.datasets.animals(210, size=(48, 64))
     masks[150] = ~masks[150]
     few, all_ = (sp.train(masks[:n], model=QUICK, augment=False, grid=(24, 32)) for n in (24, 200))
-    assert all_.log_prob(masks[200:]).mean() > few.log_prob(masks[200:]).mean() + 0.5
+    before, after = (sp.evaluation.reconstruction(prior, masks[200:]) for prior in (few, all_))
+    assert after.cross_entropy < 0.98 * before.cross_entropy
     assert 150 in all_.record.suspects
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Progress(Protocol):
@@ -38,11 +39,11 @@ class Examples:
     """``(n, parts, ndim)``: a point on each part in cell indices, NaN where it is missing."""
 
     @property
-    def originals(self) -> int:
-        """How many shapes were given."""
-        return len(np.unique(self.source))
+    def originals(self) -> np.ndarray:
+        """The indices of the examples that are given shapes, and no copies."""
+        return np.unique(self.source, return_index=True)[1]
 
-    def without(self, shapes: np.ndarray) -> "Examples":
+    def without(self, shapes: ArrayLike) -> "Examples":
         """All but the examples made from some of the given shapes."""
         keep = ~np.isin(self.source, shapes)
         seeds = None if self.seeds is None else self.seeds[keep]
@@ -76,8 +77,16 @@ class Model(ABC):
     log_prob_kind: ClassVar[str]
     """One of "exact", "lower bound" or "estimate"."""
 
-    streams: ClassVar[bool] = False
-    """Whether it has `learn_more`, so that a large training set need not be in memory."""
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The attributes without a leading underscore, as JSON values."""
+        public = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        return {name: np.asarray(value).tolist() for name, value in public.items()}
+
+    @property
+    def streams(self) -> bool:
+        """Whether it has `learn_more`, so that a large training set need not be in memory."""
+        return type(self).learn_more is not Model.learn_more
 
     @property
     def learns_from_seeds(self) -> bool:

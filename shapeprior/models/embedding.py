@@ -32,15 +32,3 @@ def depth(shares: np.ndarray) -> np.ndarray:
 def log_likelihood(log_odds: np.ndarray, ones: np.ndarray, total: np.ndarray | float) -> float:
     """Of counts under independent cells, in nats."""
     return float((ones * log_odds - total * np.logaddexp(0, log_odds)).sum(dtype=float))
-
-
-def require_binary(counts: np.ndarray, name: str) -> None:
-    if counts.shape[1] != 2:
-        raise ValueError(f"{name} models binary masks; pass `labels > 0` or one label")
-
-
-def require_positive(**settings: float | None) -> None:
-    """None is allowed, and stands for a choice from the data."""
-    for name, value in settings.items():
-        if value is not None and not 1e-6 <= value <= 1e6:
-            raise ValueError(f"{name} must lie between 1e-6 and 1e6, not {value!r}")

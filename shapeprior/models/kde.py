@@ -10,10 +10,12 @@ from scipy.special import logsumexp, softmax
 
 from ..kernels.logistic import sigmoid
 from .base import Examples, Model, Posterior, Progress
-from .embedding import depth, filled, log_likelihood, require_binary, require_positive
+from .checks import require_binary, require_positive
+from .embedding import depth, filled, log_likelihood
 
 BANDWIDTHS = (0.18, 0.25, 0.35, 0.5, 0.7, 1.0)
 WIDTHS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
+BANDWIDTH, WIDTH = 1.0, 0.5  # for a single shape, with nothing to choose by
 MOST_HELD_OUT = 128  # shapes: plenty to choose two numbers
 
 
@@ -52,7 +54,7 @@ class KDE(Model):
     """The mean squared difference in a cell between neighbouring shapes."""
 
     def __post_init__(self) -> None:
-        require_positive(bandwidth=self.bandwidth, width=self.width)
+        require_positive(bandwidth=self.bandwidth, width=self.width, optional=True)
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -81,17 +83,16 @@ class KDE(Model):
         return own[:, None] - 2 * (fields * say) @ self._flat.T + self._squares @ say
 
     def _weights(self, distances: np.ndarray) -> np.ndarray:
-        weights = softmax(distances / (-2 * self._nearest * (self.bandwidth or 1) ** 2), -1)
+        weights = softmax(distances / (-2 * self._nearest * (self.bandwidth or BANDWIDTH) ** 2), -1)
         return np.where(weights > 1e-12, weights, 0)  # subnormal numbers are slow
 
     def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
         require_binary(examples.counts, "KDE")
-        shares, source = filled(examples.counts), examples.source
+        shares, source, given = filled(examples.counts), examples.source, examples.originals
         model = replace(self, _maps=depth(shares).astype(np.float16))
-        if examples.originals == 1:
-            return replace(model, bandwidth=self.bandwidth or 1.0, width=self.width or 0.5)
-        maps, given = model._flat, np.unique(source, return_index=True)[1]
-        given = given[:: -(-len(given) // MOST_HELD_OUT)]
+        if len(given) == 1:
+            return replace(model, bandwidth=self.bandwidth or BANDWIDTH, width=self.width or WIDTH)
+        maps, given = model._flat, given[:: -(-len(given) // MOST_HELD_OUT)]
         distances = model._distances(maps[given], np.ones_like(maps[0]))
         distances[source[given, None] == source] = np.inf  # a shape and its copies are left out
         model = replace(model, _nearest=max(float(distances.min(1).mean()), 1e-3))
@@ -132,8 +133,7 @@ class KDE(Model):
         return self._log_odds[rng.choice(len(self._maps), n, p=weights)].reshape(n, *self.grid)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        settings = {"bandwidth": self.bandwidth, "width": self.width, "nearest": self._nearest}
-        return settings, {"maps": self._maps}
+        return {**self.settings, "nearest": self._nearest}, {"maps": self._maps}
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:

@@ -10,7 +10,8 @@ from scipy.special import logit, ndtr
 from ..kernels.linalg import invert_plus_identity
 from ..kernels.logistic import sharpness_of, sigmoid
 from .base import Examples, Model, Posterior, Progress
-from .embedding import depth, filled, log_likelihood, require_binary, require_positive
+from .checks import require_binary, require_choice, require_positive, require_whole
+from .embedding import depth, filled, log_likelihood
 from .shapeodds.posterior import Basis
 from .subspace import principal_components
 
@@ -67,13 +68,10 @@ class PCA(Model):
     _grid: tuple[int, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        if self.space not in ("log-odds", "probabilities"):
-            raise ValueError('space must be "log-odds" or "probabilities"')
-        if self.embedding not in WIDTHS:
-            raise ValueError('embedding must be "distance" or "gaussian"')
-        if self.factors < 1:
-            raise ValueError("factors must be at least 1")
-        require_positive(width=self.width)
+        require_choice(("log-odds", "probabilities"), space=self.space)
+        require_choice(WIDTHS, embedding=self.embedding)
+        require_positive(width=self.width, optional=True)
+        require_whole(1, factors=self.factors)
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -97,10 +95,10 @@ class PCA(Model):
             mean = _mean_above(0, mean, variance) - _mean_above(1, mean, variance)
         return logit(mean.clip(FLOOR, 1 - FLOOR)).astype(np.float32)
 
-    def _held_out_likelihood(self, shares: np.ndarray, source: np.ndarray) -> float:
+    def _held_out_likelihood(self, shares: np.ndarray, examples: Examples) -> float:
         """Of each given shape under its projection, with its fold and their copies left out."""
         fields, nats = self._embed(shares), 0.0
-        given = np.unique(source, return_index=True)[1]
+        given, source = examples.originals, examples.source
         for fold in (given[start::FOLDS] for start in range(min(FOLDS, len(given)))):
             others = fields[~np.isin(source, source[fold])]
             basis = Basis(principal_components(others, self.factors)[0])
@@ -114,10 +112,10 @@ class PCA(Model):
         require_binary(examples.counts, "PCA")
         shares, widths = filled(examples.counts), WIDTHS[self.embedding]
         model = replace(self, width=self.width or widths[len(widths) // 2])
-        if self.width is None and examples.originals > 1:
+        if self.width is None and len(examples.originals) > 1:
             scores = []
             for width in widths:
-                scores += [replace(self, width=width)._held_out_likelihood(shares, examples.source)]
+                scores += [replace(self, width=width)._held_out_likelihood(shares, examples)]
                 progress(len(scores) / len(widths))
             model = replace(self, width=widths[np.argmax(scores)])
         rows = principal_components(model._embed(shares), self.factors)[0]
@@ -160,9 +158,7 @@ class PCA(Model):
         return self._log_odds(self._basis.log_odds(latent)).reshape(n, *self.grid)
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        names = "space", "embedding", "width", "factors"
-        components = self._basis.rows.reshape(-1, *self.grid)
-        return {name: getattr(self, name) for name in names}, {"components": components}
+        return self.settings, {"components": self._basis.rows.reshape(-1, *self.grid)}
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -178,4 +174,4 @@ class PCA(Model):
 
 def _variance(basis: Basis) -> float:
     """Of the fields in an average cell."""
-    return float(np.vdot(basis.loadings, basis.loadings)) / len(basis.offset) + 1e-6
+    return float(basis.prior_variance.mean()) + 1e-6

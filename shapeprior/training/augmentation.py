@@ -13,10 +13,18 @@ STRAIN = 0.04
 SHIFT = 0.018
 BEND = 0.012
 KNOTS = 5  # along each axis of the elastic field
+KNOT_VARIANCE = 0.4  # of a knot's reach, in the knots' spacing: neighbours blend smoothly
 
 COPIES_PER_SHAPE = 60
 FEWEST_EXAMPLES, MOST_EXAMPLES = 200, 2400
 MOST_VALUES = 5_000_000  # examples × cells, which bounds time and memory
+
+
+def _bumps(size: int) -> np.ndarray:
+    """Each knot's weight at each cell of an axis, such that every cell moves equally far."""
+    apart = np.subtract.outer(np.linspace(0, KNOTS - 1, size), range(KNOTS))
+    weights = np.exp(-0.5 * apart**2 / KNOT_VARIANCE)
+    return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
 
 
 class Deformations:
@@ -28,15 +36,7 @@ class Deformations:
         self._size = np.array(self._grid, np.float32)[:, None]
         cells = np.indices(self._grid, np.float32).reshape(len(self._grid), -1)
         self._cells, self._offsets = cells, (cells + 0.5) / self._size - 0.5
-        bumps = [
-            np.exp(
-                -0.5 * np.subtract.outer(np.linspace(0, KNOTS - 1, size), range(KNOTS)) ** 2 / 0.4
-            )
-            for size in self._grid
-        ]
-        self._bumps = [
-            (b / np.linalg.norm(b, axis=1, keepdims=True)).astype(np.float32) for b in bumps
-        ]
+        self._bumps = [_bumps(size) for size in self._grid]
 
     def draw(self) -> np.ndarray:
         """Where each cell reads from: ``(ndim, *grid)``."""

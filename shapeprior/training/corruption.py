@@ -12,6 +12,7 @@ from scipy import ndimage as ndi
 from ..geometry import windows
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_numbers, as_spacing
+from ..models.checks import require_choice
 
 Where = Literal["both", "foreground", "background"]
 WHERE: tuple[Where, ...] = ("both", "foreground", "background")
@@ -63,8 +64,7 @@ def corrupt(
     """
     if not 0 <= rate <= 1:
         raise ValueError(f"rate must be a share from 0 to 1, not {rate!r}")
-    if where not in WHERE:
-        raise ValueError(f"where must be one of {', '.join(WHERE)}, not {where!r}")
+    require_choice(WHERE, where=where)
     if width is not None and not 0 <= width < np.inf:
         raise ValueError(f"width must be 0 or more, not {width!r}")
     spoiled = as_numbers(mask, "mask") != 0

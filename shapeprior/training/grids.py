@@ -1,9 +1,12 @@
 """Choosing the model's grid: wide enough for every shape, and fine enough for thin parts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from ..geometry import windows
 from ..geometry.pose import Frame, Pose, as_floats
-from .shapes import Shape
+from .shapes import Shape, require_size
 
 MARGIN = 0.07  # of the extent, on each side: room for augmentation and for errors of pose
 CELLS_PER_CHORD = 12  # across a typical part, where the budget allows
@@ -11,18 +14,46 @@ FEWEST_PER_CHORD = 2.5  # thin shapes get these, even beyond the usual budget
 FEWEST_PER_AXIS = {2: 40, 3: 20}
 USUAL_CELLS = {2: 4096, 3: 24_000}
 MAX_CELLS = {2: 16_384, 3: 48_000}
+LARGEST = 1 << 16  # cells may be asked for; hosts supply the fine detail anyway
+STRAYS = 0.02  # of the shapes may reach beyond the extent, on each side
 UNEQUAL = 2.0  # cells are square, unless the shape's parts are this much longer than wide
 SAMPLE = 200  # shapes are enough to measure on
+
+
+def as_grid(grid: int | Sequence[int] | None, ndim: int) -> tuple[int, ...] | None:
+    if grid is None:
+        return None
+    cells = np.asarray(grid)
+    if cells.dtype.kind not in "iu" or cells.shape not in ((), (ndim,)) or cells.min() < 4:
+        raise ValueError(f"grid must be {ndim} whole numbers, each at least 4, not {grid!r}")
+    cells = np.broadcast_to(cells, ndim)
+    if cells.prod(dtype=float) > LARGEST:
+        raise ValueError(f"grid {grid!r} has more than {LARGEST:,} cells; choose a coarser one")
+    return tuple(cells.tolist())
+
+
+def common_grid(shapes: list[Shape], wanted: object) -> tuple[int, ...]:
+    """The size that all masks must have if they are not aligned."""
+    grid = shapes[0].image_shape
+    for shape in shapes:
+        require_size(shape, grid)
+    if wanted is not None or np.prod(grid) > LARGEST:
+        raise ValueError(
+            f'with align="none" the grid is the masks\' own size, of at most {LARGEST:,} pixels; '
+            'shrink the masks, or use align="auto"'
+        )
+    return grid
 
 
 def _measure(shape: Shape, pose: Pose) -> np.ndarray:
     """In the shape's own coordinates: its two corners, mean chords, and the size of a pixel."""
     scene, ndim = shape.scene, len(pose.center)
-    inside = scene.counts[1]
+    window = windows.bounds(scene.counts[1] > 0) or windows.whole(scene.counts.shape[1:])
+    inside, corner = scene.counts[1][window], windows.start_of(window) - 2
     to_shape = np.linalg.solve(pose.matrix, scene.matrix)
     slopes = np.array(np.gradient(np.pad(inside, 2)))
     moving = slopes.any(0)
-    points = to_shape[:-1, :-1] @ (np.argwhere(moving).T - 2) + to_shape[:-1, -1:]
+    points = to_shape[:-1, :-1] @ (np.argwhere(moving) + corner).T + to_shape[:-1, -1:]
     crossings = np.abs(np.linalg.solve(to_shape[:-1, :-1].T, slopes[:, moving])).sum(1)
     pixel = np.linalg.norm(to_shape[:-1, :-1], axis=0).min()
     return np.array([points.min(1), points.max(1), 2 * inside.sum() / crossings, [pixel] * ndim])
@@ -37,7 +68,7 @@ def choose_frame(shapes: list[Shape], poses: list[Pose], grid: tuple[int, ...] |
     """A frame around the aligned shapes; with `grid`, of that many cells."""
     every = max(len(shapes) // SAMPLE, 1)
     measures = np.array(list(map(_measure, shapes[::every], poses[::every])))
-    low, high = np.quantile(measures[:, 0], 0.02, 0), np.quantile(measures[:, 1], 0.98, 0)
+    low, high = np.quantile(measures[:, 0], STRAYS, 0), np.quantile(measures[:, 1], 1 - STRAYS, 0)
     chord, pixel = np.median(measures[:, 2:], 0)
     ndim, extent = len(low), (high - low) * (1 + 2 * MARGIN) + 2 * pixel
     if grid is None:

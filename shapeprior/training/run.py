@@ -8,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from ..geometry.resample import Pyramid
 from ..models.base import Examples, Model
 from ..prior import archive
 from ..prior.fitting import Fitter
 from ..prior.gallery import Gallery
 from ..prior.quality import plausibility
 from .alignment import Alignment
-from .shapes import Shape
 from .streaming import Stream
 
-FIRST_SHARE = 0.65  # of the work, for the progress bar
+# The first stage's share of the progress bar, before a second stage and before a stream.
+FIRST_SHARE, SAMPLE_SHARE = 0.55, 0.1
 CHECKPOINT_SECONDS = 20.0
 
 
@@ -44,7 +45,7 @@ class Run:
                 self._resume(self._path)
 
     def finish(
-        self, shapes: list[Shape], aligned: Alignment, held_out: np.ndarray, stream: Stream | None
+        self, aligned: Alignment, held_out: dict[int, Pyramid], stream: Stream | None
     ) -> tuple[Fitter, tuple[float, ...]]:
         """The trained model in its frame, and the sorted scores of the held-out shapes.
 
@@ -56,31 +57,30 @@ class Run:
             return Fitter(self._model, aligned.frame, aligned.space, gallery)
 
         def scores() -> list[float]:
-            scenes, poses = (
-                [shapes[i].scene for i in held_out],
-                [aligned.poses[i] for i in held_out],
-            )
-            return plausibility(fitter(), scenes, poses).tolist() if held_out.size else []
+            scenes, poses = list(held_out.values()), [aligned.poses[i] for i in held_out]
+            return plausibility(fitter(), scenes, poses).tolist() if held_out else []
 
         if stream is not None:
-            self._learn(self._examples.without(held_out), 0, 0.1)
-            self._model = self._model.learn_more(
-                stream.minibatches(fitter(), lambda done: self._report(0.1 + 0.9 * done))
-            )
+            self._learn(self._examples.without(list(held_out)), 0, SAMPLE_SHARE)
+            minibatches = stream.minibatches(fitter(), self._between(SAMPLE_SHARE, 1))
+            self._model = self._model.learn_more(minibatches)
             self._scores = scores()
         else:
-            first = FIRST_SHARE if held_out.size else 0.0
-            if held_out.size and self._scores is None:
-                self._learn(self._examples.without(held_out), 0, first)
+            if held_out and self._scores is None:
+                self._learn(self._examples.without(list(held_out)), 0, FIRST_SHARE)
                 self._scores = scores()
-            self._learn(self._examples, first, 1)
+            self._learn(self._examples, FIRST_SHARE if held_out else 0, 1)
         if self._path:
             self._path.unlink(missing_ok=True)
         return fitter(), tuple(sorted(self._scores or ()))
 
+    def _between(self, start: float, end: float) -> Callable[[float], object]:
+        """Reports a stage's progress as that of the whole."""
+        return lambda done: self._report(start + (end - start) * done)
+
     def _learn(self, examples: Examples, start: float, end: float) -> None:
         def progress(done: float, snapshot: Callable[[], Model] | None = None) -> None:
-            self._report(start + (end - start) * done)
+            self._between(start, end)(done)
             if self._path and snapshot and time.monotonic() - self._saved >= CHECKPOINT_SECONDS:
                 settings, arrays = snapshot().to_arrays()
                 header = {"job": self._job, "settings": settings, "scores": self._scores}

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry.pose import as_floats
+from ..geometry.pose import Frame, Pose, as_floats
 from ..geometry.resample import Pyramid
 from ..inputs import as_classes, as_mask, as_spacing
 from ..prior.observation import Observation
+from ..prior.seeds import as_seeds
 from .labels import label_values
 
 SURROUNDINGS = 0.4  # of the object's size, on each side
@@ -35,6 +36,10 @@ class Shape:
         """The root mean square distance from the centroid."""
         return float(np.sqrt(self.spread.trace()))
 
+    def seen(self, pose: Pose, frame: Frame) -> np.ndarray:
+        """The counts of background and object on the frame's grid."""
+        return self.scene.on_grid(pose.matrix @ frame.matrix, frame.grid)[:2]
+
 
 def measure(seen: Observation, name: str) -> Shape:
     """Keep the object and its surroundings, at a resolution that bounds the memory."""
@@ -44,7 +49,7 @@ def measure(seen: Observation, name: str) -> Shape:
     pixel = np.ones(ndim) * (seen.spacing or 1.0)
     scene = seen.around(seen.extent, SURROUNDINGS, FAINT)
     weights = scene.counts[1]
-    cells = np.nonzero(weights)
+    cells = np.nonzero(weights > 0)
     points = scene.matrix[:-1, :-1] @ cells + scene.matrix[:-1, -1:]
     centroid = np.average(points, 1, weights[cells])
     offsets = (points - centroid[:, None]) * pixel[:, None]
@@ -101,6 +106,16 @@ class Given:
         known = None if known is None else as_mask(known, f"known[{index}]", mask.shape)
         spacing = as_spacing(self._spacings[index], self.ndim)
         return measure(Observation.of_mask(mask, parts, known, spacing).hardened(), name)
+
+
+def seeds_of(shapes: list[Shape], seeds: Any) -> np.ndarray:
+    """The `seeds` that `train` was given, checked against each mask."""
+    if not hasattr(seeds, "__len__") or len(seeds) != len(shapes) or np.ndim(seeds[0]) != 2:
+        raise ValueError(
+            f"seeds must have shape ({len(shapes)} masks, parts, 2), NaN where missing"
+        )
+    sizes, parts = (shape.image_shape for shape in shapes), len(seeds[0])
+    return np.array([as_seeds(seeds[i], f"seeds[{i}]", s, parts) for i, s in enumerate(sizes)])
 
 
 def require_size(shape: Shape, size: tuple[int, ...]) -> None:

@@ -7,12 +7,14 @@ import numpy as np
 from ..geometry.pose import Pose
 from ..kernels.logistic import sigmoid
 from ..prior.fitting import Fitter
+from .alignment import Alignment
 from .shapes import Given, Shape, require_size
-from .suspects import WEIGHT, Oddness
+from .suspects import WEIGHT
 
 IN_MEMORY = {2: 1200, 3: 300}  # masks, by their number of axes
 MINIBATCH = {2: 1024, 3: 128}
-ANGLE_STEP = 15.0
+ANGLE_STEP = 15.0  # degrees between the orientations that are tried,
+POSE_STEPS = 3  # and the steps that refine the best
 
 
 def sample_of(given: Given, streams: bool, rng: np.random.Generator) -> np.ndarray:
@@ -26,8 +28,12 @@ def sample_of(given: Given, streams: bool, rng: np.random.Generator) -> np.ndarr
 class Stream:
     """Minibatches of counts, each mask aligned to the mean of a model that the sample taught."""
 
-    def __init__(self, given: Given, order: np.ndarray, radius: float, oddness: Oddness) -> None:
-        self._given, self._order, self._radius, self._oddness = given, order, radius, oddness
+    def __init__(
+        self, given: Given, order: np.ndarray, sample: list[Shape], aligned: Alignment
+    ) -> None:
+        radii = [s.radius / pose.scale for s, pose in zip(sample, aligned.poses, strict=True)]
+        self._given, self._order = given, order
+        self._radius, self._oddness = float(np.median(radii)), aligned.oddness
         self.suspects: dict[int, float] = {}
 
     def minibatches(
@@ -55,4 +61,4 @@ class Stream:
         views = shape.scene.on_grids(np.array(list(map(fitter.matrix, poses))), fitter.frame.grid)
         overlaps = views[:, 1].reshape(len(poses), -1) @ sigmoid(fitter.unobserved.log_odds).ravel()
         best = np.argmax(overlaps * [fitter.space.plausibility(pose) for pose in poses])
-        return fitter.counts(shape.scene, fitter.place(shape.scene, poses[best], steps=3))
+        return fitter.counts(shape.scene, fitter.place(shape.scene, poses[best], POSE_STEPS))

@@ -7,9 +7,12 @@ WRONG_SHARE = 0.12  # so many masks may be wrong in the same way without vouchin
 OUTLYING = 3.5  # robust standard deviations
 LEAST_EXCESS = 1.5  # times the usual distance, and
 LEAST_DISTANCE = 0.15  # this much, so that a uniform set has no suspects
-REFERENCES = 600
+MAD_TO_DEVIATION = 1.48  # for a Gaussian
+INVERTED = 0.5  # more of its border than usual is object in an inverted mask
+REFERENCES = 600  # shapes are enough to compare with
 WEIGHT = 0.1  # of a suspect: what a Student's t with few degrees of freedom gives that far out
 FEWEST_FOR_BUILDS = 40  # masks are needed for a covariance of their builds
+CORE, CORE_ROUNDS = 0.8, 4  # that covariance is of the nearest share, found in so many rounds
 ODD_BUILD = 3.0  # times the usual distance
 LEAST_SPREAD = 0.02  # of a logarithm: smaller differences are the pixels' doing
 WHOLE = 0.97  # of the usual shape must be known, or a mask's build means nothing
@@ -38,8 +41,8 @@ class _Builds:
         points = self._points(references, distances)
         offsets = points - np.median(points, 0)
         far = np.square(offsets / (np.median(np.abs(offsets), 0) + LEAST_SPREAD)).sum(1)
-        for _ in range(4):  # the covariance of the nearest four fifths
-            core = points[far <= np.quantile(far, 0.8)]
+        for _ in range(CORE_ROUNDS):
+            core = points[far <= np.quantile(far, CORE)]
             covariance = np.cov(core.T) + LEAST_SPREAD**2 * np.eye(core.shape[1])
             self._whiten = np.linalg.cholesky(np.linalg.inv(covariance))
             far = np.square((points - core.mean(0)) @ self._whiten).sum(1)
@@ -70,7 +73,7 @@ class Oddness:
         self._references = references.reshape(len(references), 2, -1)
         distances = self._distances(references)
         usual = float(np.median(distances))
-        spread = 1.48 * float(np.median(np.abs(distances - usual)))
+        spread = MAD_TO_DEVIATION * float(np.median(np.abs(distances - usual)))
         limit = max(usual + OUTLYING * spread, LEAST_EXCESS * usual, LEAST_DISTANCE)
         self._limit = limit if len(counts) >= FEWEST else np.inf
         # Without alignment, size and place vary too freely for a build to give anything away.
@@ -88,7 +91,7 @@ class Oddness:
     def suspects(self, counts: np.ndarray, borders: np.ndarray) -> dict[int, float]:
         """The distances of those shapes that are too far, by index."""
         # Alignment zooms in on an inverted mask until the little that it shows fits well.
-        inverted = borders > self._usual_border + 0.5
+        inverted = borders > self._usual_border + INVERTED
         distances = self._distances(counts) + inverted
         odd = distances > self._limit
         if self._builds:

@@ -14,6 +14,7 @@ import numpy as np
 from ...kernels.boltzmann import add_patches, cut_patches
 
 RAREST = 1e-3  # no class and no unit is taken to be rarer, so that its log-odds stay finite
+FIRST_WEIGHTS = 0.01  # their standard deviation: just enough to tell the units apart
 
 
 class State(NamedTuple):
@@ -48,7 +49,7 @@ class Machine:
         cls, mean: np.ndarray, patch: tuple[int, ...], units: int, rng: np.random.Generator
     ) -> "Machine":
         """Untrained, with `units` for each patch: half are on, and the cells follow `mean`."""
-        weights = 0.01 * rng.standard_normal((len(mean), *patch, units), np.float32)
+        weights = FIRST_WEIGHTS * rng.standard_normal((len(mean), *patch, units), np.float32)
         lower = units * len(patch_corners(mean.shape[1:], patch))
         shapes = mean.shape, lower, 0, (lower, 0)
         visible_bias, lower_bias, upper_bias, upper_weights = (np.zeros(s, "f") for s in shapes)

@@ -4,23 +4,19 @@ from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from ..base import Examples, Model, Posterior, Progress
+from ..checks import require_positive, require_whole
 from .evidence import split
 from .learning import TrainingSet
-from .machine import Machine, patch_corners
+from .machine import Machine
 from .schedule import Schedule
 from .storage import from_arrays, to_arrays
 from .trained import SWEEPS_PER_STEP, Trained
 
-UNITS_PER_SIDE, UNITS_PER_SHAPE = 32, 8  # in the lower layer; the smaller number holds
-FEWEST_UNITS, MOST_UNITS = 32, 1000
-ITERATIONS_PER_SHAPE = 10
-FEWEST_ITERATIONS, MOST_ITERATIONS = 100, 2000
 SIGMA = 0.1  # held-out masks hardly tell values from 0.05 to 0.4 apart
 
 
@@ -40,18 +36,14 @@ class _BoltzmannMachine(Model):
 
     def __post_init__(self) -> None:
         if self.hidden is not None:
-            if np.shape(self.hidden) != (2,) or not all(_is_whole(n, 1) for n in self.hidden):
-                raise ValueError(
-                    f"hidden must be two layer sizes, like (1000, 100), not {self.hidden!r}"
-                )
-            object.__setattr__(self, "hidden", tuple(map(int, self.hidden)))
-        for name, least in {"overlap": 0, "pretraining": 0, "iterations": 1, "batch": 1}.items():
-            if (value := getattr(self, name)) is not None or name == "batch":
-                if not _is_whole(value, least):
-                    raise ValueError(
-                        f"{name} must be a whole number, at least {least}, not {value!r}"
-                    )
-                object.__setattr__(self, name, int(value))
+            if np.shape(self.hidden) != (2,):
+                raise ValueError(f"hidden must be two sizes, like (1000, 100), not {self.hidden!r}")
+            for units in self.hidden:
+                require_whole(1, hidden=units)
+            object.__setattr__(self, "hidden", tuple(self.hidden))  # a file holds a list
+        require_whole(0, overlap=self.overlap, pretraining=self.pretraining, optional=True)
+        require_whole(1, iterations=self.iterations, optional=True)
+        require_whole(1, batch=self.batch)
 
     @property
     def trained(self) -> Trained:
@@ -69,20 +61,6 @@ class _BoltzmannMachine(Model):
     def _training_set(self, examples: Examples) -> TrainingSet:
         """The examples, once they are known to suit this model."""
 
-    def _plan(self, grid: tuple[int, ...], shapes: int) -> Schedule:
-        """Fill in the defaults: sizes from the grid, and iterations from the number of shapes."""
-        side = np.sqrt(np.prod(grid))
-        overlap = max(round(side / 8), 1) if self.overlap is None else self.overlap
-        patch = tuple(min((size + overlap + 1) // 2, size) for size in grid)
-        wanted = min(int(UNITS_PER_SIDE * side), UNITS_PER_SHAPE * shapes)
-        units = min(max(wanted, FEWEST_UNITS), MOST_UNITS)
-        lower, upper = self.hidden or (units, max(units // 10, 4))
-        affordable = min(max(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS), MOST_ITERATIONS)
-        joint = self.iterations or affordable
-        pretraining = joint // 2 if self.pretraining is None else self.pretraining
-        patch_units = -(-lower // len(patch_corners(grid, patch)))
-        return Schedule(patch, patch_units, upper, pretraining, joint, self.batch)
-
     def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
         grid = examples.counts.shape[2:]
         if len(grid) != 2:
@@ -94,12 +72,12 @@ class _BoltzmannMachine(Model):
         if self._schedule and known and known.visible_bias.shape == (data.parts, *grid):
             plan, start = self._schedule.revising(), deepcopy(known)
         else:
-            plan = self._plan(grid, examples.originals)
+            plan = Schedule.plan(self.settings, grid, len(examples.originals))
             start = Machine.restricted(data.mean, plan.patch, plan.patch_units, rng)
         for count, (machine, done) in enumerate(plan.run(start, data, rng), 1):
             snapshot = partial(self._snapshot, replace(plan, done=done), machine)
             progress(count / (plan.total - plan.done + 1), snapshot)
-        trained = Trained.of(machine, data, examples.originals, rng)
+        trained = Trained.of(machine, data, len(examples.originals), rng)
         return replace(self, _schedule=replace(plan, done=plan.total), _state=trained)
 
     def _snapshot(self, plan: Schedule, machine: Machine) -> Self:
@@ -115,13 +93,7 @@ class _BoltzmannMachine(Model):
         return self.trained.by_mean_field(counts, init, SWEEPS_PER_STEP * steps)
 
     def infer_from_seeds(self, seeds: np.ndarray) -> Posterior:
-        """The cells under the seeds are clamped to the object, and to their parts if it has any."""
-        parts = self.trained.machine.parts
-        counts = np.zeros((2 + parts * (parts > 1), *self.grid), np.float32)
-        for part, (row, column) in enumerate(np.rint(seeds)):
-            if 0 <= row < self.grid[0] and 0 <= column < self.grid[1]:
-                counts[[1, 2 + part] if parts > 1 else 1, int(row), int(column)] += 1
-        return self.trained.by_chains(counts, seeds)
+        return self.trained.by_seeds(seeds)
 
     def usual_seeds(self) -> np.ndarray | None:
         seed_model = self.trained.seed_model
@@ -142,8 +114,7 @@ class _BoltzmannMachine(Model):
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         assert self._schedule and self._state, "there is nothing to save before `learn`"
-        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
-        return {**settings, "schedule": asdict(self._schedule)}, to_arrays(self._state)
+        return {**self.settings, "schedule": asdict(self._schedule)}, to_arrays(self._state)
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -156,10 +127,6 @@ class _BoltzmannMachine(Model):
         parts = f"{machine.parts} parts and " * (machine.parts > 1)
         units = f"{len(machine.lower_bias)}+{len(machine.upper_bias)}"
         return f"{self.name.upper()} with {parts}{units} hidden units"
-
-
-def _is_whole(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and int(value) >= least
 
 
 @dataclass(frozen=True)
@@ -224,9 +191,7 @@ class MSBM(_BoltzmannMachine):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.sigma < np.inf:
-            raise ValueError(f"sigma must be a positive number, not {self.sigma!r}")
-        object.__setattr__(self, "sigma", float(self.sigma))
+        require_positive(sigma=self.sigma)
 
     def _training_set(self, examples: Examples) -> TrainingSet:
         counts, seeds = examples.counts, examples.seeds
@@ -237,14 +202,19 @@ class MSBM(_BoltzmannMachine):
                 "msbm needs at least two parts, but the masks have a single class; pass label "
                 'maps, or seeds= with a point on each part (see train_seed_finder), or use "sbm"'
             )
-        if seeds is not None and seeds.shape[1] != parts:
-            raise ValueError(
-                f"seeds has {seeds.shape[1]} points for each mask, but the masks have {parts} parts"
-            )
-        if seeds is not None and (unseen := np.flatnonzero(np.isnan(seeds).any(2).all(0))).size:
-            raise ValueError(
-                f"seeds[:, {unseen[0]}] is missing in every mask that is learned from; give "
-                "more of them, or leave that part out"
-            )
+        if seeds is not None:
+            _require_a_seed_on_each(parts, seeds)
         area = counts[:, 1].sum(dtype=float) / len(counts)
         return TrainingSet(counts, parts, seeds, self.sigma * np.sqrt(area))
+
+
+def _require_a_seed_on_each(parts: int, seeds: np.ndarray) -> None:
+    if seeds.shape[1] != parts:
+        raise ValueError(
+            f"seeds has {seeds.shape[1]} points for each mask, but the masks have {parts} parts"
+        )
+    if (unseen := np.flatnonzero(np.isnan(seeds).any(2).all(0))).size:
+        raise ValueError(
+            f"seeds[:, {unseen[0]}] is missing in every mask that is learned from; give more of "
+            "them, or leave that part out"
+        )

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .learning import TrainingSet, ascend, stacked, upper_training_set
-from .machine import Machine
+from .machine import Machine, patch_corners
 
+UNITS_PER_SIDE, UNITS_PER_SHAPE = 32, 8  # in the lower layer; the smaller number holds
+FEWEST_UNITS, MOST_UNITS = 32, 1000
+LOWER_PER_UPPER, FEWEST_UPPER = 10, 4
+OVERLAP = 1 / 8  # of the grid's side
+ITERATIONS_PER_SHAPE = 10
+FEWEST_ITERATIONS, MOST_ITERATIONS = 100, 2000
 RATE, RATE_SUITS = 0.005, 800  # Adam's, and from how many joint iterations; shorter runs hurry
 MAX_RATE = 0.015
 REVISION = 0.4  # of the joint stage is repeated when a trained machine meets more shapes
@@ -25,6 +32,26 @@ class Schedule:
     joint: int
     batch: int
     done: int = 0
+
+    @classmethod
+    def plan(cls, settings: dict[str, Any], grid: tuple[int, ...], shapes: int) -> "Schedule":
+        """Fill in an `SBM`'s settings: sizes from the grid, and iterations from the shapes."""
+        side = np.sqrt(np.prod(grid))
+        wanted = min(int(UNITS_PER_SIDE * side), UNITS_PER_SHAPE * shapes)
+        units = min(max(wanted, FEWEST_UNITS), MOST_UNITS)
+        chosen = {
+            "overlap": max(round(OVERLAP * side), 1),
+            "hidden": (units, max(units // LOWER_PER_UPPER, FEWEST_UPPER)),
+            "iterations": min(
+                max(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS), MOST_ITERATIONS
+            ),
+            **{name: value for name, value in settings.items() if value is not None},
+        }
+        (lower, upper), joint = chosen["hidden"], chosen["iterations"]
+        patch = tuple(min((size + chosen["overlap"] + 1) // 2, size) for size in grid)
+        patch_units = -(-lower // len(patch_corners(grid, patch)))
+        pretraining = chosen.get("pretraining", joint // 2)
+        return cls(patch, patch_units, upper, pretraining, joint, chosen["batch"])
 
     @property
     def total(self) -> int:

@@ -82,8 +82,6 @@ class SeedModel:
     def tilt(self, seeds: np.ndarray, visible: np.ndarray) -> np.ndarray:
         """What one more cell of a part adds to the log-likelihood, to first order."""
         centroids, sizes = part_centroids(visible)
-        slopes = (self._score(seeds, centroids)[1] / (sizes + 1)).astype(np.float32)[
-            ..., None, None
-        ]
+        slopes = (self._score(seeds, centroids)[1] / (sizes + 1)).astype(np.float32)
         rows, columns = _offsets(centroids, visible.shape[2:])
-        return slopes[:, :, 0] * rows + slopes[:, :, 1] * columns
+        return slopes[..., :1, None] * rows + slopes[..., 1:, None] * columns

@@ -131,17 +131,30 @@ class Trained:
         logits = self.machine.visible_input(lower)
         return self._posterior(probabilities(logits)[0], lower[0], counts)
 
-    def by_chains(self, counts: np.ndarray, seeds: np.ndarray | None = None) -> Posterior:
+    def _averaged(
+        self, counts: np.ndarray, seeds: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The visible layer's mean over the chains, and the states that they visited."""
+        steps = [(h > 0, probabilities(x).mean(0)) for h, x in self._chains(counts, seeds)]
+        states, means = zip(*steps, strict=True)
+        return np.mean(means, 0), np.concatenate(states)
+
+    def by_chains(self, counts: np.ndarray) -> Posterior:
         """Averaging over chains keeps the doubt that mean-field inference loses."""
-        states, total = [], np.zeros_like(self.machine.visible_bias)
-        for lower, logits in self._chains(counts, seeds):
-            states.append(lower.astype(bool))
-            total += probabilities(logits).mean(0)
-        visited, visible = np.concatenate(states), total / len(states)
-        if seeds is not None:  # the clicked cells are part of the answer
-            clicked = Evidence.of(counts[None], self.machine.parts)
-            visible = (clicked.labelled + clicked.unknown * visible)[0]
-        return self._posterior(visible, visited.mean(0, np.float32), counts, visited)
+        visible, states = self._averaged(counts, None)
+        return self._posterior(visible, states.mean(0, np.float32), counts, states)
+
+    def by_seeds(self, seeds: np.ndarray) -> Posterior:
+        """The cells under the seeds are clamped to the object, and to their parts if it has any."""
+        parts, grid = self.machine.parts, self.machine.grid
+        counts = np.zeros((2 + parts * (parts > 1), *grid), np.float32)
+        for part, (row, column) in enumerate(np.rint(seeds)):
+            if 0 <= row < grid[0] and 0 <= column < grid[1]:
+                counts[[1, 2 + part] if parts > 1 else 1, int(row), int(column)] += 1
+        visible, states = self._averaged(counts, seeds)
+        clicked = Evidence.of(counts[None], parts)
+        visible = (clicked.labelled + clicked.unknown * visible)[0]
+        return self._posterior(visible, states.mean(0, np.float32), counts, states)
 
     def unobserved(self) -> Posterior:
         """The training set's means, which learning makes the machine's own."""

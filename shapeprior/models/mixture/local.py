@@ -20,7 +20,9 @@ NESTED_BITS = (4, 8, 12, 16)  # a rare context falls back on the smaller ones th
 CELL_BITS = 4
 RIDGES = (0.1, 1.0, 2.0, 3.0, 4.0)  # of those tables, and of the one by cell
 SHARE = 0.3  # of a component's log-odds, now that the neighbours say most of what they did
-ROUNDS, SWEEPS = 4, 2
+ROUNDS, SWEEPS = 4, 2  # of EM, and over the tables in each M-step
+LEARNING_STEPS, SCORING_STEPS, TOLERANCE = 3, 10, 0.05  # of the E-step; nats
+LONGEST_STEP = 1.5  # of a table's entry: Newton overshoots where the cells are saturated
 
 
 @cache
@@ -55,18 +57,17 @@ class LocalTerm:
         """The posteriors under one component, batch by batch."""
         scaled = Basis(basis.rows * np.float32(SHARE)).for_shapes(len(ones))
         for part in batches(len(ones)):
-            local = self.by_context.take(codes[part]) + self.by_cell.take(
-                _cell_entries(codes[part])
-            )
-            shifted = scaled.shifted(local)
+            by_cell = self.by_cell.take(_cell_entries(codes[part]))
+            shifted = scaled.shifted(self.by_context.take(codes[part]) + by_cell)
             beliefs = Beliefs.cold(shifted, ones[part], total[part])
-            beliefs.settle(shifted, steps, 0.05)
+            beliefs.settle(shifted, steps, TOLERANCE)
             yield part, beliefs
 
     def log_prob(self, basis: Basis, ones: np.ndarray, total: np.ndarray) -> np.ndarray:
         """A lower bound for each shape. As context, an unknown cell takes its usual value."""
         codes = self.codes(np.where(total > 0, 2 * ones > total, basis.offset > 0))
-        return np.concatenate([b.bound() for _, b in self.beliefs(basis, ones, total, codes, 10)])
+        found = self.beliefs(basis, ones, total, codes, SCORING_STEPS)
+        return np.concatenate([beliefs.bound() for _, beliefs in found])
 
     def draw(self, log_odds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Flat bool shapes, from flat log-odds of the latent state."""
@@ -78,6 +79,14 @@ class LocalTerm:
 
 def _cell_entries(codes: np.ndarray) -> np.ndarray:
     return (np.arange(codes.shape[1], dtype=np.int32) << CELL_BITS) + codes % (1 << CELL_BITS)
+
+
+def _improve(table: np.ndarray, entry: np.ndarray, ridge: float, slopes: np.ndarray) -> np.ndarray:
+    """A Newton step on `table`, from each cell's `derivatives`. Returns each cell's change."""
+    gradient, curvature = (np.bincount(entry.ravel(), s.ravel(), len(table)) for s in slopes)
+    step = ((gradient - ridge * table) / (curvature + ridge)).clip(-LONGEST_STEP, LONGEST_STEP)
+    table += step
+    return step.astype(np.float32).take(entry)
 
 
 def learn_local_term(
@@ -96,18 +105,11 @@ def learn_local_term(
     for _ in range(ROUNDS):
         for basis, first, end in zip(bases, [0, *ends], ends, strict=False):
             own = slice(first, end)
-            for part, beliefs in term.beliefs(basis, ones[own], total[own], codes[own], 3):
+            found = term.beliefs(basis, ones[own], total[own], codes[own], LEARNING_STEPS)
+            for part, beliefs in found:
                 mean[own][part], sharpness[own][part] = beliefs.mean, beliefs.sharpness
-        for _, (table, entry, ridge) in product(
-            range(SWEEPS), zip(tables, entries, RIDGES, strict=True)
-        ):
-            gradient, curvature = (
-                np.bincount(entry.ravel(), values.ravel(), len(table))
-                for values in derivatives(mean, sharpness, ones, total)
-            )
-            step = ((gradient - ridge * table) / (curvature + ridge)).clip(-1.5, 1.5)
-            table += step
-            mean += step.astype(np.float32).take(entry)
+        for table, entry, ridge in SWEEPS * list(zip(tables, entries, RIDGES, strict=True)):
+            mean += _improve(table, entry, ridge, derivatives(mean, sharpness, ones, total))
         by_context = sum(np.resize(table, len(nested[-1])) for table in nested)
         term = LocalTerm(grid, np.asarray(by_context), term.by_cell)
     return term

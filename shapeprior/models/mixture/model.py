@@ -1,5 +1,6 @@
 """The mixture behind the model interface."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,12 +10,14 @@ from scipy.special import logsumexp
 
 from ...kernels.logistic import sigmoid
 from ..base import Examples, Model, Posterior, Progress
+from ..checks import require_whole
 from ..shapeodds import ShapeOdds
 from ..shapeodds.classes import as_questions
 from .clustering import components_of
 from .local import LocalTerm, learn_local_term
 
 CANDIDATES = 3  # components that are fitted to an input, chosen by how well their means agree
+CATCHING_UP = 2  # more steps for a component that starts cold
 DECIDED = 30.0  # log-odds of a cell that sampling has already drawn
 
 
@@ -45,37 +48,35 @@ class Mixture(Model):
     _local: LocalTerm | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if self.components is not None and self.components < 1:
-            raise ValueError("components must be at least 1")
+        require_whole(1, components=self.components, optional=True)
+        require_whole(1, factors=self.factors, rounds=self.rounds)
 
     @property
     def grid(self) -> tuple[int, ...]:
         return self._members[0].grid if self._members else ()
 
+    def _divided(self, shapes: np.ndarray) -> tuple[np.ndarray, Sequence[ShapeOdds]]:
+        """Each shape's component, and the models to go on from: the trained ones, if all serve."""
+        if self.grid == shapes.shape[2:]:
+            labels = self._joint(shapes).argmax(0)
+            if len(np.unique(labels)) == len(self._members):
+                return labels, self._members
+        labels = components_of(shapes[:, 1:].reshape(len(shapes), -1), self.components)
+        return labels, [ShapeOdds(self.factors, self.rounds)] * (labels.max() + 1)
+
     def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
-        sources, first = np.unique(examples.source, return_index=True)
-        given = examples.counts[first]
-        resuming = self.grid == given.shape[2:]
-        if resuming:
-            labels = np.argmax(self._joint(given), axis=0)
-        if not resuming or len(np.unique(labels)) < len(self._members):
-            labels, resuming = (
-                components_of(given[:, 1:].reshape(len(sources), -1), self.components),
-                False,
-            )
-        sizes, members, shapes = np.bincount(labels), [], []
-        for label in range(len(sizes)):
-            own = examples.without(sources[labels != label])
-            member = self._members[label] if resuming else ShapeOdds(self.factors, self.rounds)
-            members.append(member.learn(own, rng, lambda done, snapshot=None: None))
+        labels, starts = self._divided(examples.counts[examples.originals])
+        members, shapes = [], []
+        for label, start in enumerate(starts):
+            own = examples.without(np.unique(examples.source)[labels != label])
+            members.append(start.learn(own, rng, lambda done, snapshot=None: None))
             shapes.append(as_questions(own.counts, 1))
-            progress(0.9 * (label + 1) / len(sizes))
+            progress(len(members) / (len(starts) + 1))
         local = None
-        if self.local and given.shape[1] == 2:
-            bases = [member.basis for member in members]
-            local = learn_local_term(given.shape[2:], bases, shapes)
+        if self.local and examples.counts.shape[1] == 2:
+            local = learn_local_term(members[0].grid, [m.basis for m in members], shapes)
         progress(1.0)
-        weights = tuple(np.log(sizes / sizes.sum()).tolist())
+        weights = tuple(np.log(np.bincount(labels) / len(labels)).tolist())
         return replace(self, _members=tuple(members), _log_weights=weights, _local=local)
 
     @cached_property
@@ -100,10 +101,9 @@ class Mixture(Model):
             tried[-1] = init.component
         beliefs = []
         for index in tried:
-            warm = self._own(init, index)  # a cold rival gets a few more steps to catch up
-            beliefs.append(
-                self._members[index].infer(counts, warm, steps and steps + 2 * (not warm))
-            )
+            warm = self._own(init, index)
+            allowed = steps + CATCHING_UP if steps and not warm else steps
+            beliefs.append(self._members[index].infer(counts, warm, allowed))
         joint = np.array(
             [self._log_weights[i] + b.log_evidence for i, b in zip(tried, beliefs, strict=True)]
         )
@@ -146,12 +146,11 @@ class Mixture(Model):
         return np.where(shapes, np.float32(DECIDED), np.float32(-DECIDED))
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
         arrays = {f"basis{i}": m.to_arrays()[1]["basis"] for i, m in enumerate(self._members)}
         arrays["log_weights"] = np.array(self._log_weights)
         if self._local is not None:
             arrays |= {"by_context": self._local.by_context, "by_cell": self._local.by_cell}
-        return settings, arrays
+        return self.settings, arrays
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:

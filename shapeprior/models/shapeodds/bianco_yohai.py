@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from ...kernels.logistic import sharpness_of
 from ..base import Posterior
@@ -47,6 +48,14 @@ class RobustBelief:
         )
 
 
+def softplus_estimate(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Like `softplus_bound`, from the probit approximation: s·softplus(mean/s)."""
+    scale = np.sqrt(1 + np.pi / 8 * variance)
+    shrunk = mean / scale
+    value, p = np.logaddexp(0, shrunk), expit(shrunk)
+    return np.array([scale * value, p, (value - shrunk * p) * np.pi / 16 / scale])
+
+
 def rho(energy: np.ndarray, kappa: float) -> tuple[np.ndarray, np.ndarray]:
     """Bianco and Yohai's ρ and its derivative ψ, both times exp(√κ) so that an inlier counts 1."""
     start, root = np.sqrt(kappa), np.sqrt(np.maximum(energy, kappa))
@@ -61,21 +70,19 @@ class RobustEnergy:
     basis: Basis
     ones: np.ndarray
     total: np.ndarray
-    prior_variance: np.ndarray
-
-    @classmethod
-    def of(cls, basis: Basis, ones: np.ndarray, total: np.ndarray) -> "RobustEnergy":
-        return cls(basis, ones.ravel(), total.ravel(), _squares(basis.loadings))
+    piecewise: bool = False
 
     def cells(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each cell's energy (36, 37), and its derivatives in the mean (34) and variance (35)."""
-        shift, ratio = mean - self.basis.offset, variance / self.prior_variance
-        divergence = (ratio - np.log(ratio) - 1 + shift**2 / self.prior_variance) / 2
-        partition, by_mean, by_variance = self.total * softplus_bound(mean, variance)
+        prior_variance = self.basis.prior_variance.astype(float) + TINY
+        shift, ratio = mean - self.basis.offset, variance / prior_variance
+        divergence = (ratio - np.log(ratio) - 1 + shift**2 / prior_variance) / 2
+        softplus = softplus_bound if self.piecewise else softplus_estimate
+        partition, by_mean, by_variance = self.total * softplus(mean, variance)
         return (
             divergence + partition - self.ones * mean,
-            shift / self.prior_variance + by_mean - self.ones,
-            (1 / self.prior_variance - 1 / variance) / 2 + by_variance,
+            shift / prior_variance + by_mean - self.ones,
+            (1 / prior_variance - 1 / variance) / 2 + by_variance,
         )
 
     def __call__(self, state: np.ndarray, kappa: float) -> tuple[float, np.ndarray]:
@@ -90,11 +97,8 @@ class RobustEnergy:
 
     def moments(self, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation 9, from a state times the loadings."""
-        return fields[0].astype(float) + self.basis.offset, _squares(fields[1:])
-
-
-def _squares(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ld,ld->d", rows, rows).astype(float) + TINY
+        variance = np.einsum("ld,ld->d", fields[1:], fields[1:]).astype(float) + TINY
+        return fields[0].astype(float) + self.basis.offset, variance
 
 
 def _descend(
@@ -111,20 +115,18 @@ def _descend(
     return state + found.x.reshape(state.shape) @ whitening, bool(found.success)
 
 
-def bianco_yohai(
-    basis: Basis, ones: np.ndarray, total: np.ndarray, last_kappa: float = LAST_KAPPA
-) -> RobustBelief:
-    """The robust posterior of one shape, from the object's count and the whole count of each cell.
+def bianco_yohai(energy: RobustEnergy, last_kappa: float = LAST_KAPPA) -> RobustBelief:
+    """The robust posterior of one shape.
 
     κ starts at the largest energy, where no cell is an outlier, and falls to `last_kappa`.
     """
-    energy, identity = RobustEnergy.of(basis, ones, total), np.eye(basis.factors)
+    basis, identity = energy.basis, np.eye(energy.basis.factors)
     # Every row of the state has about this Hessian, which comes from equation 37.
-    hessian = basis.precisions((1 / energy.prior_variance)[None])[0]
+    hessian = basis.precisions(1 / (basis.prior_variance[None] + TINY))[0]
     whitening = np.linalg.inv(np.linalg.cholesky(hessian + 1e-3 * identity))
 
     def moments(state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return energy.moments(state @ basis.loadings)
+        return energy.moments(state.astype(basis.loadings.dtype) @ basis.loadings)
 
     state = np.vstack([np.zeros(basis.factors), identity])
     first_kappa = max(energy.cells(*moments(state))[0].max(), last_kappa)

@@ -8,13 +8,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..base import Examples, Model, Posterior, Progress
+from ..checks import require_choice, require_whole
 from .classes import as_questions, with_log_shares
 from .learning import Trainer
 from .posterior import Basis, Beliefs, batches
 
 MAX_STEPS = 40
-TOLERANCE = 0.1  # nats that a step must gain; `log_prob` goes on to a twentieth of this
+TOLERANCE, LOG_PROB_TOLERANCE = 0.1, 0.005  # nats that a step must gain
 FACTOR_RANGE = 16, 128
+FIRST_FACTORS, FACTORS_PER_SHAPE = 24, 3  # deformed copies of a few shapes support no more
 ROUND_BUDGET = 1.2e10  # shapes × cells × factors²: about a third of a second a round
 
 
@@ -38,7 +40,6 @@ class ShapeOdds(Model):
 
     name = "shapeodds"
     log_prob_kind = "lower bound"
-    streams = True
 
     factors: int | None = None
     rounds: int = 8
@@ -48,12 +49,10 @@ class ShapeOdds(Model):
     _grid: tuple[int, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        if self.rounds < 1 or (self.factors is not None and self.factors < 1):
-            raise ValueError("factors and rounds must be at least 1")
-        if self.hyperparameters not in ("evidence", "paper"):
-            raise ValueError('hyperparameters must be "evidence" or "paper"')
-        if self.bound not in ("probit", "piecewise"):
-            raise ValueError('bound must be "probit" or "piecewise"')
+        require_whole(1, factors=self.factors, optional=True)
+        require_whole(1, rounds=self.rounds)
+        require_choice(("evidence", "paper"), hyperparameters=self.hyperparameters)
+        require_choice(("probit", "piecewise"), bound=self.bound)
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -79,7 +78,7 @@ class ShapeOdds(Model):
             start, rounds = self._basis.rows, math.ceil(self.rounds / 2)
         else:
             affordable = np.clip(np.sqrt(ROUND_BUDGET / ones.size), *FACTOR_RANGE)
-            supported = 24 + 3 * examples.originals  # deformed copies add only so much
+            supported = FIRST_FACTORS + FACTORS_PER_SHAPE * len(examples.originals)
             start, rounds = self.factors or int(min(affordable, supported)), self.rounds
         basis = self._trainer(grid).in_rounds(ones, total, start, rounds, progress)
         return replace(self, _basis=Basis(basis), _grid=grid)
@@ -115,9 +114,11 @@ class ShapeOdds(Model):
             raise ValueError(f'method must be "cut" or "bianco-yohai", not {method!r}')
         if self._questions > 1:
             raise ValueError('"bianco-yohai" is for priors without parts; use method="cut"')
-        from .bianco_yohai import bianco_yohai  # scipy.optimize is slow to import
+        from .bianco_yohai import RobustEnergy, bianco_yohai  # scipy.optimize is slow to import
 
-        return bianco_yohai(self._basis, *as_questions(counts[None], 1)).posterior(counts)
+        (ones,), (total,) = as_questions(counts[None], 1)
+        energy = RobustEnergy(self._basis, ones, total, self.bound == "piecewise")
+        return bianco_yohai(energy).posterior(counts)
 
     def log_prob(self, counts: np.ndarray) -> np.ndarray:
         basis = self._basis.for_shapes(len(counts))
@@ -125,7 +126,7 @@ class ShapeOdds(Model):
         for part in batches(len(counts)):
             data = as_questions(counts[part], self._questions)
             beliefs = Beliefs.cold(basis, *data, self.bound == "piecewise")
-            beliefs.settle(basis, MAX_STEPS, TOLERANCE / 20)
+            beliefs.settle(basis, MAX_STEPS, LOG_PROB_TOLERANCE)
             bounds[part] = beliefs.bound()
         return bounds
 
@@ -137,8 +138,7 @@ class ShapeOdds(Model):
         return self._maps(self._basis.log_odds(latent.astype(np.float32)))
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
-        return settings, {"basis": self._basis.rows.reshape(-1, self._questions, *self.grid)}
+        return self.settings, {"basis": self._basis.rows.reshape(-1, self._questions, *self.grid)}
 
     @classmethod
     def from_arrays(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:

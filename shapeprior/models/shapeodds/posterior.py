@@ -19,6 +19,7 @@ from ...kernels.piecewise import piecewise_expectation
 from .bound_table import KNOTS, PIECES
 
 DAMPING = 0.7  # undamped, the curvatures and the variances chase each other in a cycle
+SHORTEST_STEP = 0.2  # share of a Newton step that is taken even if the line search finds no gain
 BATCH, TILE = 256, 512  # shapes and cells in a GEMM: enough for full speed, and still in cache
 SATURATED = 3e-3  # a cell that adds less than this to the prior's unit precision is skipped
 FEWEST_PAIRED = 24  # shapes repay the products of a `PairedBasis`
@@ -149,7 +150,7 @@ class Beliefs:
             self.mean, direction, self.sharpness, self.ones, self.total, linear, quadratic
         )
         if self.piecewise:  # the search is on the approximation, whose optimum lies a little off
-            length = length.clip(0.2, 1)
+            length = length.clip(SHORTEST_STEP, 1)
         self.latent += length[:, None] * move
         self.mean += np.multiply(length[:, None], direction, out=direction)
         self.gradient, self.exact_curvature = self._derivatives()

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 
 OFFSET_SHRINKAGE = 1e-3  # keeps the offset finite where no training shape ever reaches
-_SPECTRUM_POINTS = 64
-_CURVATURE_POINTS = 32
+FIRST_PRECISION = 0.5
+PRECISION_RANGE = 1e-3, 1e4
+VANISHED = 1e-6  # the mean square of a row that equation 30 has pruned
+SPECTRUM_POINTS, CURVATURE_POINTS = 64, 32  # stand for all frequencies and cells in a trace
 
 
 @cache
@@ -34,7 +36,7 @@ def _representatives(values: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
 def _spectrum(grid: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The bi-Laplacian's eigenvalues (its eigenvectors are the DCT's), summarised."""
     axes = (2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in grid)
-    return _representatives(reduce(np.add.outer, axes).ravel() ** 2, _SPECTRUM_POINTS)
+    return _representatives(reduce(np.add.outer, axes).ravel() ** 2, SPECTRUM_POINTS)
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Smoothness:
 
     @classmethod
     def initial(cls, grid: tuple[int, ...], rows: int) -> "Smoothness":
-        bending, shrinkage = np.full((2, rows), 0.5, np.float32)
+        bending, shrinkage = np.full((2, rows), FIRST_PRECISION, np.float32)
         shrinkage[0] = OFFSET_SHRINKAGE
         return cls(grid, bending, shrinkage)
 
@@ -77,7 +79,7 @@ class Smoothness:
         bending, size = self._energies(rows)
         self.bending = rows.shape[1] / bending
         self.shrinkage[1:] = rows.shape[1] / size[1:]
-        return size > 1e-6 * rows.shape[1]
+        return size > VANISHED * rows.shape[1]
 
     def update_by_evidence(self, rows: np.ndarray, curvature: np.ndarray) -> np.ndarray:
         """MacKay's update, which counts only the parameters that the data determine.
@@ -86,15 +88,15 @@ class Smoothness:
         which makes each trace a sum over cells and frequencies. Returns the rows to keep.
         """
         eigenvalues, frequencies = _spectrum(self.grid)
-        data, cells = _representatives(curvature, _CURVATURE_POINTS)
+        data, cells = _representatives(curvature, CURVATURE_POINTS)
         smooth = self.bending[:, None] * eigenvalues
         prior = smooth + self.shrinkage[:, None]
         share = data[:, None] / (data[:, None] + prior[..., None])
         determined = share @ cells * frequencies / frequencies.sum()
         by_bending, total = (determined * smooth / prior).sum(1), determined.sum(1)
         bending, size = self._energies(rows)
-        self.bending = (by_bending / bending).clip(1e-3, 1e4).astype(np.float32)
-        self.shrinkage[1:] = ((total - by_bending) / size).clip(1e-3, 1e4)[1:]
+        self.bending = (by_bending / bending).clip(*PRECISION_RANGE).astype(np.float32)
+        self.shrinkage[1:] = ((total - by_bending) / size).clip(*PRECISION_RANGE)[1:]
         return total > 1
 
     def keep(self, rows: np.ndarray) -> None:

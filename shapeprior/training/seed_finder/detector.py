@@ -87,9 +87,8 @@ class Detector:
 def _first_places(mean: np.ndarray, count: int) -> np.ndarray:
     """Cover the mean shape's strongest gradients greedily, with parts centred on the object."""
     inside, gradients = mean[..., 0], mean[..., -BINS:]  # the image's if there is one
-    energy = np.square(gradients - gradients.min(2, keepdims=True)).sum(
-        2
-    )  # clutter has no direction
+    directed = gradients - gradients.min(2, keepdims=True)  # clutter has no direction
+    energy = np.square(directed).sum(2)
     appeal = (blur(energy, PART / 3) * np.minimum(inside / inside.max(), OFTEN_INSIDE))[*PLACES.T]
     chosen = []
     for _ in range(count):

@@ -17,6 +17,7 @@ from .views import BOX, View
 
 CANDIDATES = 8  # as in the paper; twice the parts if that is more
 MOST_SHAPES = 200  # are enough to learn from
+ALIGNER, ALIGNER_GRID = PCA(factors=4, width=0.5), 32  # the least that tells angle and facing
 ON_OBJECT = 1.5  # cells: a detection this near the object counts as on it
 REACH = 4.0  # cells: one that is farther away gives no seed
 
@@ -153,10 +154,10 @@ def train_seed_finder(
     chosen = np.sort(generator.permutation(len(masks))[:MOST_SHAPES]).tolist()
     aligner = train(
         [_as_object(masks[index], f"masks[{index}]") for index in chosen],
-        model=PCA(factors=4, width=0.5),
+        model=ALIGNER,
         rotation=rotation,
         mirror=mirror,
-        grid=32,
+        grid=ALIGNER_GRID,
         augment=False,
         groups=[0] * len(chosen),  # so that none are held out
         progress=False,

@@ -1,0 +1,69 @@
+"""Held-out masks, as the evaluations show them to a prior and score its answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..inputs import Spacing, as_numbers
+from ..protocol import MAX_LOG_ODDS, Fit
+from .corruption import surroundings
+
+Masks = Sequence[ArrayLike] | np.ndarray
+
+LEAST_PROBABILITY = 1e-4  # so that a few confident mistakes do not make the whole score
+
+
+class Score(NamedTuple):
+    """Means over masks."""
+
+    cross_entropy: float
+    """Nats for each pixel of the object and its surroundings. Lower is better."""
+    iou: float
+    """Intersection over union with the true mask."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One mask, with what a prior must be told about it."""
+
+    mask: np.ndarray
+    known: np.ndarray
+    options: dict[str, Any]
+    """`spacing`, only if there is one: a user's own prior need not take it."""
+
+    def fit(self, prior: Any, method: str) -> Fit:
+        """A prior that has only the protocol projects by `infer`."""
+        if method != "plain":
+            own = {} if method == "robust" else {"method": method}
+            known = None if self.known.all() else self.known
+            return prior.robust_fit(self.mask, known=known, **own, **self.options)
+        if not hasattr(prior, "project"):
+            evidence = np.where(self.mask, MAX_LOG_ODDS, -MAX_LOG_ODDS) * self.known
+            return prior.infer(evidence, **self.options)
+        observed = self.mask if self.known.all() else np.where(self.known, self.mask, 0.5)
+        return prior.project(observed, **self.options)
+
+    def score(self, probability: np.ndarray) -> Score:
+        window = surroundings(self.mask)
+        right = np.where(self.mask, probability, 1 - probability)[window][self.known[window]]
+        found = (probability > 0.5) & self.known
+        overlap = (found & self.mask).sum() / (found | self.mask).sum()
+        return Score(-np.log(right.clip(LEAST_PROBABILITY)).mean(dtype=float), overlap)
+
+
+def cases(masks: Masks, ndim: int, spacing: Spacing, name: str = "masks") -> Iterator[Case]:
+    if not len(masks):
+        raise ValueError(f"{name} is empty; evaluation needs at least one mask")
+    names, knowns, spacings = (getattr(masks, key, None) for key in ("names", "known", "spacing"))
+    for index, values in enumerate(masks):
+        called = names[index] if names else f"{name}[{index}]"
+        array = as_numbers(values, called, ndim)
+        known = knowns[index] if knowns else np.broadcast_to(True, array.shape)
+        mask = (array > 0.5) & known
+        if not mask.any():
+            raise ValueError(f"{called} is empty; leave it out")
+        pixel = spacings[index] if spacing is None and spacings else spacing
+        yield Case(mask, known, {} if pixel is None else {"spacing": pixel})

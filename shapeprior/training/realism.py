@@ -1,0 +1,70 @@
+"""Whether a prior's samples look like real shapes, and are no copies of its training masks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.resample import Pyramid
+from ..inputs import Spacing
+from ..protocol import ShapePrior
+from .cases import Case, Masks, cases
+
+
+@dataclass(frozen=True)
+class Realism:
+    """Samples beside real shapes, all on the model's grid. Overlaps are mean IoUs."""
+
+    samples: np.ndarray
+    nearest: np.ndarray
+    """For each sample, the training shape that it overlaps most."""
+    to_training: float
+    """From a sample to that shape. Well above `held_out_to_training`, samples are copies."""
+    to_held_out: float
+    """From a sample to the nearest held-out shape. Higher is more like the real thing."""
+    held_out_to_training: float
+    """From a held-out shape to the nearest training shape: how new a real shape is."""
+    spacing: Spacing
+
+
+def _on_grid(prior: ShapePrior, case: Case) -> np.ndarray:
+    fit = case.fit(prior, "plain")
+    scene = Pyramid(case.mask[None].astype(np.float32), np.eye(case.mask.ndim + 1))
+    return scene.on_grid(fit.grid_matrix, fit.grid_log_odds.shape)[0] > 0.5
+
+
+def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The IoU of each of one stack of masks with each of another."""
+    a, b = (stack.reshape(len(stack), -1).astype(np.float32) for stack in (first, second))
+    shared = a @ b.T
+    return shared / (a.sum(1)[:, None] + b.sum(1) - shared).clip(1)
+
+
+def realism(
+    prior: ShapePrior,
+    masks: Masks,
+    training: Masks,
+    *,
+    n: int = 100,
+    spacing: Spacing = None,
+    rng: int = 0,
+) -> Realism:
+    """Whether `n` samples look like the held-out `masks`, and are no copies of `training`.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> masks = sp.datasets.animals(5)
+    >>> prior = sp.train(masks[:3], augment=False)
+    >>> realism(prior, masks[3:], masks[:3]).to_training < 0.99
+    True
+    """
+    unseen, seen = (
+        np.array([_on_grid(prior, case) for case in cases(stack, prior.ndim, spacing, name)])
+        for name, stack in (("masks", masks), ("training", training))
+    )
+    samples = prior.sample(n, rng=rng) > 0
+    pairs = (samples, seen), (samples, unseen), (unseen, seen)
+    tables = [_overlaps(*pair) for pair in pairs]
+    to_training, to_held_out, usual = (float(table.max(1).mean()) for table in tables)
+    nearest, cell = seen[tables[0].argmax(1)], getattr(prior, "cell", None)
+    return Realism(samples, nearest, to_training, to_held_out, usual, cell)
