@@ -53,8 +53,8 @@ def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return points @ matrix[:-1, :-1].T + matrix[:-1, -1]
 
 
-def _radius(points: np.ndarray) -> float:
-    return float(np.sqrt(points.var(0).sum()))
+def _radius(points: np.ndarray, weights: np.ndarray | None = None) -> float:
+    return float(np.sqrt(np.cov(points.T, aweights=weights, bias=True).trace()))
 
 
 def _pose(
@@ -71,19 +71,17 @@ def _pose(
         return pose
     seen, pixel = ~np.isnan(points[:, 0]), np.ones(len(shape)) * (spacing or 1.0)
     clicks = points[seen] * pixel
-    if usual is None:  # clicks without names are taken to be spread as the object is
-        mean = sigmoid(fitter.unobserved.log_odds).ravel()
-        own = frame.points.T[mean >= mean.max() / 2]
+    if usual is None:  # clicks without names are taken to be spread as the object is, limbs and all
+        own, weights = frame.points.T, sigmoid(fitter.unobserved.log_odds).ravel()
     else:
-        own = _moved(usual[seen], frame.matrix)
-    spread = _radius(clicks) > 0 and _radius(own) > 0
-    if spread and usual is not None:
+        own, weights = _moved(usual[seen], frame.matrix), None
+    size, own_size = _radius(clicks), _radius(own, weights)
+    if size and own_size and usual is not None:
         pose = _turned(pose, own, clicks, space)
     if space.free_scale:
-        filling = np.min(pixel * shape / np.multiply(frame.grid, frame.cell))
-        scale = _radius(clicks) / _radius(own) if spread else min(float(filling), 1.0)
-        pose = replace(pose, scale=scale)
-    center = points[seen].mean(0) - pose.matrix[:-1, :-1] @ own.mean(0)
+        filling = float(np.min(pixel * shape / np.multiply(frame.grid, frame.cell)))
+        pose = replace(pose, scale=size / own_size if size and own_size else min(filling, 1.0))
+    center = points[seen].mean(0) - pose.matrix[:-1, :-1] @ np.average(own, 0, weights)
     return replace(pose, center=as_floats(center))
 
 

@@ -173,6 +173,15 @@ def test_seeds_turn_the_shape(seeded):
     assert np.allclose(found.matrix, pose.matrix)
 
 
+def test_clicks_all_over_the_object_give_its_size(sbm, animals):
+    scales = [
+        sbm.from_seeds(np.argwhere(mask)[::40], mask.shape).pose.scale
+        / sbm.project(mask).pose.scale
+        for mask in animals[30:35]
+    ]
+    assert np.mean(scales) == pytest.approx(1, abs=0.05)
+
+
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_few_clicks_are_enough(posed, seeds, count):
     points = seeds[36].copy()
