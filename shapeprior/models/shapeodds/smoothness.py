@@ -10,6 +10,7 @@ OFFSET_SHRINKAGE = 1e-3  # keeps the offset finite where no training shape ever 
 FIRST_PRECISION = 0.5
 PRECISION_RANGE = 1e-3, 1e4
 VANISHED = 1e-6  # the mean square of a row that equation 30 has pruned
+IDLE = 0.15  # the evidence would take many rounds to prune a row that moves no log-odds by more
 SPECTRUM_POINTS, CURVATURE_POINTS = 64, 32  # stand for all frequencies and cells in a trace
 
 
@@ -97,7 +98,7 @@ class Smoothness:
         bending, size = self._energies(rows)
         self.bending = (by_bending / bending).clip(*PRECISION_RANGE).astype(np.float32)
         self.shrinkage[1:] = ((total - by_bending) / size).clip(*PRECISION_RANGE)[1:]
-        return total > 1
+        return (total > 1) & (np.abs(rows).max(1) > IDLE)
 
     def keep(self, rows: np.ndarray) -> None:
         """Drop the hyperparameters of all other rows."""
