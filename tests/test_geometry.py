@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,7 @@ from shapeprior import Pose
 from shapeprior.geometry import windows
 from shapeprior.geometry.distance import signed_distance
 from shapeprior.geometry.pose import affine
-from shapeprior.geometry.resample import Pyramid, block_means, warp
+from shapeprior.geometry.resample import Pyramid, block_means, resized, warp
 
 quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 
@@ -68,3 +70,29 @@ def test_signed_distance_knows_spacing_and_has_no_outline_at_the_border():
     assert_allclose(signed_distance(mask, 2)[0], [-5, -3, -1, 1, 3, 5])
     assert_allclose(signed_distance(mask, (5, 2))[0], [-5, -3, -1, 1, 3, 5])
     assert (signed_distance(np.ones((3, 3), bool)) == -np.inf).all()
+
+
+def resized_slowly(array, shape):
+    for axis, wanted in enumerate(shape, array.ndim - len(shape)):
+        given = array.shape[axis]
+        if wanted < given:  # the mean of each share, in slices too fine to straddle two
+            lines = np.moveaxis(array, axis, 0).repeat(wanted, 0)
+            array = np.moveaxis(lines.reshape(wanted, given, *lines.shape[1:]).mean(1), 0, axis)
+        else:
+            at = (np.arange(wanted) + 0.5) * given / wanted - 0.5
+            array = np.apply_along_axis(partial(np.interp, at, np.arange(given)), axis, array)
+    return array
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [
+        ((20, 30), (7, 11)),
+        ((2, 7, 11), (20, 30)),
+        ((2, 9, 12, 14), (4, 12, 5)),
+        ((4, 6, 5), (9, 12, 14)),
+    ],
+)
+def test_resizing_averages_areas_or_interpolates(given, wanted):
+    array = np.random.default_rng(0).random(given)
+    assert_allclose(resized(array, wanted), resized_slowly(array, wanted), atol=1e-4)

@@ -152,3 +152,15 @@ def test_context_kernels(grid, rng):
     assert_array_equal(codes, naive.context_codes(drawn[0], neighbours))
     local = by_context[codes] + by_cell[np.arange(len(codes)), codes % 16]
     assert_array_equal(drawn[0], perturbed[0] + local > 0)
+
+
+@pytest.mark.parametrize("shape", [(5, 7), (1, 4), (4, 1), (3, 4, 5)])
+def test_squared_slopes(rng, shape):
+    features, offsets = F(rng.random((3, *shape))), half_neighbourhood(len(shape))[0]
+    expected = np.zeros((len(offsets), *shape))
+    for k, *here in np.ndindex(expected.shape):
+        there = here + offsets[k]
+        if ((there >= 0) & (there < shape)).all():
+            step = features[:, *here] - features[:, *there]
+            expected[k, *here] = step @ step / (offsets[k] @ offsets[k])
+    assert_allclose(appearance.squared_slopes(features, offsets), expected, atol=1e-6)

@@ -75,6 +75,13 @@ def test_the_border_does_not_drag_the_pose(prior, animals):
     assert iou(cut.mask, truth[:, :edge]) > 0.98
 
 
+def test_clutter_does_not_draw_a_giant_shape_out_of_the_image(prior, animals):
+    for index, mask in enumerate(animals[30:]):
+        tight = mask[ndi.find_objects(ndi.binary_dilation(mask, iterations=8).astype(int))[0]]
+        cluttered = sp.evaluation.corrupt(tight, 0.3, "background", rng=index)
+        assert prior.robust_fit(cluttered).pose.scale < 1.3 * prior.project(tight).pose.scale
+
+
 def test_a_box_picks_one_of_two_objects(prior, animals):
     large, small = placed(animals[30], (100, 120), scale=1.3), placed(animals[31], (230, 310))
     fit = prior.robust_fit(large | small, box=ndi.find_objects(small.astype(int))[0])

@@ -52,6 +52,16 @@ def test_good_maps_keep_their_detail(prior, animals):
     assert np.mean([iou(refine(one, prior).mask, one > 0.5) for one in maps]) > 0.99
 
 
+def test_a_map_that_is_never_quite_sure_keeps_its_detail_too(prior, animals):
+    for mask in animals[30:34]:
+        assert iou(refine(np.where(mask, 0.95, 0.05), prior).mask, mask) > 0.99
+
+
+def test_an_object_in_a_thumbnail_is_not_taken_for_specks(prior, truth):
+    small = (truth & ~band(truth)).reshape(24, 5, 32, 5).mean((1, 3))
+    assert (refine(soft(small), prior).mask & (small > 0.5)).sum() > 0.5 * (small > 0.5).sum()
+
+
 def test_a_thin_object_is_not_taken_for_specks():
     rng = np.random.default_rng(0)
     *masks, unseen = (ring(rng) for _ in range(9))

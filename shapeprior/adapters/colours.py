@@ -9,14 +9,14 @@ COLOURS = 28  # few, since a fine palette would learn the mistakes of the last c
 LIKENESS = 0.3  # of the squared distance to the next colours: how far a count spreads to them
 UNSEEN = 0.07  # the chance of a colour that was never counted
 OBJECT_REACH, BACKGROUND_REACH = 0.85, 1.0  # places over which counts are pooled
-OBJECT_LOCALITY, BACKGROUND_LOCALITY = (
-    2.5,
-    6.3,
-)  # a full place's counts, against the whole picture's
+OBJECT_LOCALITY, BACKGROUND_LOCALITY = 2.5, 6.3  # a place's counts, against the whole picture's
+RIM_BLUR, RIM_SHARE = 1.5, 0.03  # the bands on both sides of an outline, in which colours are met
+RIM_LOCALITY = 100  # a colour runs on only if it is found just across the outline
+CROSSING_PRIOR = 0.02, 0.1  # for and against, as shares of a colour's fair share of the band
 OCCLUDER_BONUS = 0.9  # nats: a crossing colour is always also one that stops somewhere by chance
-PALETTE_SAMPLE = 2000
+PALETTE_SAMPLE, PALETTE_ROUNDS = 2000, 4  # of k-means
 PLACES = 12  # along each axis of the box and its margin
-MARGIN = 0.1
+MARGIN = 0.1  # of the box's size
 
 
 class ColourModel:
@@ -29,7 +29,7 @@ class ColourModel:
     def __init__(self, features: np.ndarray, positions: list[np.ndarray]) -> None:
         self._ndim, flat = len(positions), features.reshape(len(features), -1)
         sample = np.ascontiguousarray(flat[:, :: max(flat.shape[1] // PALETTE_SAMPLE, 1)])
-        self._palette = k_means(sample, COLOURS, 4)
+        self._palette = k_means(sample, COLOURS, PALETTE_ROUNDS)
         distances = np.square(self._palette[:, None] - self._palette).sum(2)
         width = LIKENESS * np.sort(distances)[:, 1:3].mean(1, keepdims=True)
         similar = np.exp(-np.minimum(distances / (width + 1e-12), 30))
@@ -66,10 +66,11 @@ class ColourModel:
 
         The object's colours stop at its outline, and an occluder's run on across it.
         """
-        soft = blur(mask.astype(np.float32), 1.5)
-        inner, outer = mask & (soft < 0.97), ~mask & (soft > 0.03)
+        soft = blur(mask.astype(np.float32), RIM_BLUR)
+        inner, outer = mask & (soft < 1 - RIM_SHARE), ~mask & (soft > RIM_SHARE)
         within, beyond = (
-            self._densities(band, 1, 100).take(self._bins[inner]) for band in (inner, outer)
+            self._densities(band, 1, RIM_LOCALITY).take(self._bins[inner])
+            for band in (inner, outer)
         )
         runs_on = np.minimum(beyond / within, 1)
         colours = self._bins % COLOURS
@@ -77,7 +78,7 @@ class ColourModel:
             histogram(colours[inner], w, COLOURS) @ self._similar for w in (runs_on, 1 - runs_on)
         )
         few = len(runs_on) / COLOURS + 1e-6
-        odds = (crosses + 0.02 * few) / (stops + 0.1 * few)
+        odds = (crosses + CROSSING_PRIOR[0] * few) / (stops + CROSSING_PRIOR[1] * few)
         return (np.log(odds) + OCCLUDER_BONUS).astype(np.float32).take(colours)
 
     def _densities(self, weights: np.ndarray, reach: float, locality: float) -> np.ndarray:

@@ -1,21 +1,18 @@
-"""The loop of `graph_cut`: colour, shape and cut take turns on a coarse picture.
+"""The loop of `graph_cut`: colour, shape and cut take turns on a coarse view of the photo.
 
 The weights below were fitted once, on training photos and made-up scenes, with and without posts.
 """
-
-from functools import cached_property, reduce
 
 import numpy as np
 
 from ..geometry import windows
 from ..geometry.resample import blur
 from ..geometry.windows import Window
-from ..kernels.grid_cut import grid_cut
 from ..kernels.logistic import sigmoid
-from ..kernels.neighbours import half_neighbourhood, pairs
 from ..protocol import Fit
 from .colours import ColourModel
-from .features import affinities
+from .cut_stage import CutStage
+from .features import denoised
 from .shape_term import ShapeTerm
 from .view import View, ViewedTerm
 
@@ -26,41 +23,36 @@ FINER, FINER_IN_BAND = 2, 4  # along each axis: the next cut of the whole box, a
 NEARLY_FULL = 0.6  # of the pixels: so many blocks are not worth the resampling
 ASKS_THE_PRIOR = True, True, False, True, False  # in each round; colours and cut take turns in all
 ROUNDS_WITHOUT_OCCLUDERS = 3  # at first, the outline is too rough to tell what crosses it
+SEARCHES = 3  # for an object without a box
+FOUND_MARGIN = 0.08  # of its size, on each side of the box that it then gets
 
 # Evidence, in nats.
 OUTSIDE = -2.0  # beyond the box; not more, since the object's tip may stick out
 SCRIBBLED = 8.0
 OF_THE_CUT = 2.0
+POSSIBLE = -4.0  # by the prior: what looks like the object there is boxed with it
 RULED_OUT = -6.5  # by the prior, so far from the shape that the cut need not look there
+
+# The first guess is that the middle of the box is object.
+MIDDLE_CHANCE, MIDDLE_FALLOFF = 0.8, 6.5  # the second for each squared side of the box
+RIM_POWER = 2.3  # keeps the first sample of the background to the rim
+PLACE_SAY, COLOUR_SAY, FIRST_LOCALITY = 0.5, 0.65, 0.3
+FIRST_GAIN, FIRST_BIAS = 1.4, -0.14
+
+# What a block teaches the colours, where shape and cut disagree.
+MISSED_AS_OBJECT, MISSED_AS_BACKGROUND, EXTRA_AS_BACKGROUND = 0.62, 0.14, 0.35
+SCRIBBLES_SHARE = 0.2  # of the counts, however few pixels were drawn
 
 # The energy of a cut.
 COLOUR_WEIGHT = 1.7
 OBJECT_BONUS = 0.6  # offsets a cut's taste for short outlines, which would cost the legs
-MOST_HIDDEN = 0.5  # if more seems hidden, the object merely has the background's colours
+RELIEF, RELIEF_WIDTHS, RELIEF_LIMIT = 1.5, (0.7, 3.0), 3.0  # the same, for what stands out locally
 OCCLUSION = 0.05  # the chance that a block of the shape is hidden
 COARSE_PULL, FINE_PULL = 0.3, 0.45  # of the prior's log-odds, which are overconfident in a loop
-COARSE_SMOOTHNESS, FINE_SMOOTHNESS, OCCLUDER_SMOOTHNESS = 8.7, 4.5, 3.3
-
-
-class Stage:
-    """A view of the photo with the user's box and scribbles, which every cut obeys."""
-
-    def __init__(
-        self, view: View, features: np.ndarray, box: Window, marks: np.ndarray | None
-    ) -> None:
-        self.view, self.features, self.places = view, features, view.positions(box)
-        self.in_box = reduce(np.logical_and, ((at > 0) & (at < 1) for at in self.places))
-        self.marks = None if marks is None else np.sign(view.reduced(marks.__getitem__))
-
-    @cached_property
-    def affinities(self) -> np.ndarray:
-        return affinities(self.features)
-
-    def cut(self, unary: np.ndarray, smoothness: float) -> np.ndarray:
-        unary = np.where(self.in_box, unary / F(smoothness), F(-np.inf))
-        if self.marks is not None:
-            unary = np.where(self.marks == 0, unary, np.copysign(F(np.inf), self.marks))
-        return grid_cut(unary, self.affinities, half_neighbourhood(unary.ndim)[0])
+COARSE_SMOOTHNESS, FINE_SMOOTHNESS = 8.7, 4.5
+CUT_SHARE = 0.6  # of a round's result; the rest is its unaries', so that no round is final
+BAND_BLUR, BAND_DEPTH, BAND_LOYALTY = 0.6, 0.47, 4.0  # a finer cut stays near the last outline
+NEAR_OCCLUDER = 0.15  # generous, or the finer mask would leave slivers of itself along it
 
 
 def _unary(colour: np.ndarray, log_odds: np.ndarray, pull: float) -> np.ndarray:
@@ -78,17 +70,19 @@ class Cutter:
     ) -> None:
         shape, self._box, self._marks = pixels.shape[:-1], box, marks
         size = np.array(windows.shape_of(windows.clipped(box, shape)))
-        window = windows.grown(box, SURROUNDINGS * size + 1)
-        self._full = View(shape, window, term.spacing, np.inf)
+        self._full = View(shape, windows.grown(box, SURROUNDINGS * size + 1), term.spacing, np.inf)
         self._features = self._full.features(pixels)
-        self._coarse = self._stage(COARSE_BLOCKS * np.prod(self._full.shape) / size.prod())
+        blocks = COARSE_BLOCKS * np.prod(self._full.shape) / size.prod()
+        fine, coarse = self._view(blocks * FINER ** len(shape)), self._view(blocks)
+        features = denoised(self._full.resampled(self._features, fine))
+        self._fine = CutStage(fine, features, box, marks)
+        self._coarse = CutStage(coarse, fine.resampled(features, coarse), box, marks)
         self._colours = ColourModel(self._coarse.features, self._coarse.places)
-        self._term = ViewedTerm(term, self._coarse.view)
+        self._term = ViewedTerm(term, coarse)
 
-    def _stage(self, blocks: float) -> Stage:
+    def _view(self, blocks: float) -> View:
         is_near_full = NEARLY_FULL * np.prod(self._full.shape) < blocks
-        view = self._full if is_near_full else self._full.rescaled(blocks)
-        return Stage(view, self._full.resampled(self._features, view), self._box, self._marks)
+        return self._full if is_near_full else self._full.rescaled(blocks)
 
     @property
     def fit(self) -> Fit | None:
@@ -97,16 +91,16 @@ class Cutter:
 
     def look_for_object(self) -> Window | None:
         """A loose box around the object, wherever it is."""
-        evidence = self._first_evidence(self._scribbled_middle())
+        evidence = self._first_evidence(self._coarse.scribbled_middle())
         visible = sigmoid(evidence)
-        for _ in range(3):
+        for _ in range(SEARCHES):
             self._term.forget()
             expected = self._ask(evidence)
             visible, evidence = self._coarse_cut(self._recolour(expected, visible), expected)
-        if (found := windows.bounds(((visible > 0.5) & (expected > -4)) | (expected > 0))) is None:
-            return None
-        found = self._coarse.view.in_pixels(found)
-        return windows.grown(found, 0.08 * np.array(windows.shape_of(found)))
+        if blocks := windows.bounds(((visible > 0.5) & (expected > POSSIBLE)) | (expected > 0)):
+            found = self._coarse.view.in_pixels(blocks)
+            return windows.grown(found, FOUND_MARGIN * np.array(windows.shape_of(found)))
+        return None
 
     def seen(self) -> np.ndarray:
         """What looks like the object, at full resolution."""
@@ -127,21 +121,15 @@ class Cutter:
         """Where something lies in front of a mask."""
         view = self._coarse.view
         occluders = self._occluders(view.reduced(mask.__getitem__) > 0.5)
-        # Generously, or the finer mask would leave slivers of itself along the occluder.
-        return self._full.in_image(view.resampled(occluders, self._full) > 0.15, False)
+        return self._full.in_image(view.resampled(occluders, self._full) > NEAR_OCCLUDER, False)
 
-    def _scribbled_middle(self) -> list[float]:
-        marks, places = self._coarse.marks, self._coarse.places
-        if marks is None or not (marks > 0).any():
-            return [0.5] * len(places)
-        return [np.broadcast_to(at, marks.shape)[marks > 0].mean() for at in places]
+    def _occluders(self, mask: np.ndarray) -> np.ndarray:
+        return self._coarse.occluders(mask, self._colours.crossing(mask))
 
     def _learn(self, inside: np.ndarray, outside: np.ndarray, locality: float = 1.0) -> np.ndarray:
-        if (marks := self._coarse.marks) is not None:  # however few, they get a say in the colours
+        if (marks := self._coarse.marks) is not None:
             inside, outside = (
-                np.where(
-                    marks == 0, weights, drawn * max(1, 0.2 * weights.sum() / max(drawn.sum(), 1))
-                )
+                np.where(marks == 0, weights, drawn * _emphasis(drawn, weights))
                 for weights, drawn in ((inside, marks > 0), (outside, marks < 0))
             )
         return self._colours.learn(inside, outside, locality)
@@ -150,13 +138,14 @@ class Cutter:
         """Colours that are commoner in the middle of the box than at its rim are the object's."""
         places, in_box = self._coarse.places, self._coarse.in_box
         distance = sum(np.square(at - F(m)) for at, m in zip(places, middle, strict=True))
-        likely = F(0.8) * np.exp(distance * F(-6.5)) * in_box
-        evidence = self._learn(likely, (1 - likely) ** F(2.3), locality=0.3)
-        by_place = F(0.5) * np.log((likely + F(0.01)) / (1 - likely))
+        likely = F(MIDDLE_CHANCE) * np.exp(distance * F(-MIDDLE_FALLOFF)) * in_box
+        evidence = self._learn(likely, (1 - likely) ** F(RIM_POWER), FIRST_LOCALITY)
+        by_place = F(PLACE_SAY) * np.log((likely + F(0.01)) / (1 - likely))
         for _ in range(2):  # EM takes the background that shows in the middle out of the object
-            inside = sigmoid(F(0.65) * evidence + by_place) * in_box
-            evidence = self._learn(inside * np.cbrt(likely), (1 - inside) * (1 - likely), 0.3)
-        return F(1.4) * (evidence - F(0.1))
+            inside = sigmoid(F(COLOUR_SAY) * evidence + by_place) * in_box
+            outside = (1 - inside) * (1 - likely)
+            evidence = self._learn(inside * np.cbrt(likely), outside, FIRST_LOCALITY)
+        return F(FIRST_GAIN) * evidence + F(FIRST_BIAS)
 
     def _ask(self, evidence: np.ndarray) -> np.ndarray:
         """The prior's log-odds, given the blocks' evidence."""
@@ -170,48 +159,38 @@ class Cutter:
         """Learn the colours anew. Where shape and cut disagree, a block counts partly for both."""
         shape = sigmoid(expected) * self._coarse.in_box if self._term.weight else visible
         missed, extra = shape * (1 - visible), (1 - shape) * visible
-        inside, outside = shape - F(0.38) * missed, 1 - shape - F(0.65) * extra + F(0.14) * missed
-        return self._learn(inside, outside)
+        inside = shape * visible + F(MISSED_AS_OBJECT) * missed
+        disputed = F(MISSED_AS_BACKGROUND) * missed + F(EXTRA_AS_BACKGROUND) * extra
+        return self._learn(inside, 1 - shape - extra + disputed)
 
     def _coarse_cut(
         self, colour: np.ndarray, expected: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """How visible each block is, softened so that no round is final; and that as evidence."""
-        unary = _unary(colour, expected, COARSE_PULL)
-        cut = self._coarse.cut(unary, COARSE_SMOOTHNESS)
-        visible = F(0.6) * cut + F(0.4) * sigmoid(unary) * self._coarse.in_box
+        """How visible each block is; and that as evidence."""
+        near, far = (blur(colour.clip(-RELIEF_LIMIT, RELIEF_LIMIT), w) for w in RELIEF_WIDTHS)
+        unary = _unary(colour + F(RELIEF) * (near - far), expected, COARSE_PULL)
+        cut = self._coarse.cut(unary, COARSE_SMOOTHNESS, colour)
+        visible = F(CUT_SHARE) * cut + F(1 - CUT_SHARE) * sigmoid(unary) * self._coarse.in_box
         return visible, F(OF_THE_CUT) * (2 * visible - 1) + colour
 
-    def _occluders(self, mask: np.ndarray) -> np.ndarray:
-        unary = np.where(mask, self._colours.crossing(mask) / F(OCCLUDER_SMOOTHNESS), F(0))
-        # Only edges within the mask count, so that an occluder may leave it for free.
-        affinities = self._coarse.affinities * _within(mask)
-        found = grid_cut(unary, affinities, half_neighbourhood(mask.ndim)[0]) & mask
-        return found & (found.sum() <= MOST_HIDDEN * mask.sum())
-
     def _fine_cut(self, expected: np.ndarray) -> np.ndarray:
-        coarse, ndim = self._coarse.view, expected.ndim
-        stage = self._stage(expected.size * FINER**ndim)
-        smoothness = FINE_SMOOTHNESS * (stage.in_box.size / expected.size) ** (1 / ndim)
-        colour = self._colours.evidence(self._colours.bins(stage.features, stage.places))
+        coarse, stage, colours = self._coarse.view, self._fine, self._colours
+        smoothness = FINE_SMOOTHNESS * (stage.in_box.size / expected.size) ** (1 / expected.ndim)
+        colour = colours.evidence(colours.bins(stage.features, stage.places))
         unary = _unary(colour, coarse.resampled(expected, stage.view), FINE_PULL)
-        mask = stage.cut(unary, smoothness)
+        mask = stage.cut(unary, smoothness, colour)
         while stage.view.is_reduced:  # each finer cut may move the outline by a block or so
-            coarser, stage = stage, self._stage(mask.size * FINER_IN_BAND**ndim)
-            share = coarser.view.resampled(blur(mask.astype(F), 0.6), stage.view)
-            band = (share > 0.03) & (share < 0.97)
-            colour = self._colours.evidence(self._colours.bins(stage.features, stage.places, band))
-            unary = np.where(share > 0.5, F(np.inf), F(-np.inf))
-            log_odds = coarse.resampled(expected, stage.view)[band]
-            unary[band] = _unary(colour, log_odds, FINE_PULL) + 4 * share[band] - 2
-            mask = stage.cut(unary, 2 * smoothness)
+            view = self._view(mask.size * FINER_IN_BAND**mask.ndim)
+            depth = stage.view.resampled(blur(mask.astype(F), BAND_BLUR) - F(0.5), view)
+            features = self._full.resampled(self._features, view)
+            stage, band = CutStage(view, features, self._box, self._marks), abs(depth) < BAND_DEPTH
+            colour = colours.evidence(colours.bins(features, stage.places, band))
+            unary = np.copysign(F(np.inf), depth)
+            unary[band] = _unary(colour, coarse.resampled(expected, view)[band], FINE_PULL)
+            mask = stage.cut(unary + F(BAND_LOYALTY) * depth, 2 * smoothness)
         return mask
 
 
-def _within(mask: np.ndarray) -> np.ndarray:
-    """For each of `half_neighbourhood`, whether a block and that neighbour are both in the mask."""
-    offsets = half_neighbourhood(mask.ndim)[0]
-    both = np.zeros((len(offsets), *mask.shape), bool)
-    for pair, (here, there) in zip(both, map(pairs, offsets), strict=True):
-        pair[here] = mask[here] & mask[there]
-    return both
+def _emphasis(drawn: np.ndarray, weights: np.ndarray) -> float:
+    """What each scribbled block counts for."""
+    return max(1, SCRIBBLES_SHARE * weights.sum() / max(drawn.sum(), 1))

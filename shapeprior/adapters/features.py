@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ..geometry.resample import blur
-from ..kernels.neighbours import half_neighbourhood, pairs
+from ..kernels.appearance import squared_slopes
+from ..kernels.neighbours import half_neighbourhood
 
 F = np.float32
 
@@ -16,6 +18,7 @@ STILL_GAINS = (0.335, 0.7, 0.857)  # shading changes lightness most, so that cou
 EXTREME = 0.002  # of the pixels at each end of the range: glints and dead pixels
 SAMPLE_SIDE = 48  # pixels along the shortest axis, from which that range is taken
 
+GRAIN, GRAIN_REACH = 0.05, 2.0  # of the range of brightness, and in pixels
 LEAST_AFFINITY = 0.07  # even the strongest edge costs something, which keeps outlines short
 EDGE_STEP = 1.2  # times the usual squared step, overall plus nearby: there a cut costs 1/e
 TEXTURE_REACH = 3.0  # pixels
@@ -55,6 +58,13 @@ def features_of(pixels: np.ndarray) -> np.ndarray:
     return exposure.features(pixels, STILL_GAINS if pixels.shape[-1] == 3 else 1.0, clip=True)
 
 
+def denoised(features: np.ndarray) -> np.ndarray:
+    """With grain and faint texture smoothed out, and edges kept. A volume goes slice by slice."""
+    planes = np.moveaxis(features, 0, -1).reshape(-1, *features.shape[-2:], len(features))
+    smooth = np.array([cv2.bilateralFilter(plane, 5, GRAIN, GRAIN_REACH) for plane in planes])
+    return np.moveaxis(smooth.reshape(*features.shape[1:], -1), -1, 0).copy()
+
+
 def affinities(features: np.ndarray) -> np.ndarray:
     """The cost of a cut between neighbours, for `half_neighbourhood`: low across an edge.
 
@@ -62,12 +72,7 @@ def affinities(features: np.ndarray) -> np.ndarray:
     """
     shape = features.shape[1:]
     offsets, shares = half_neighbourhood(len(shape))
-    steps = np.zeros((len(offsets), *shape), F)
-    for step, offset in zip(steps, offsets, strict=True):
-        here, there = pairs(offset)
-        for channel in features:
-            step[here] += np.square(channel[here] - channel[there])
-        step /= F(offset @ offset)
+    steps = squared_slopes(features, offsets)
     usual = steps.mean(0)
     steps *= -1 / (EDGE_STEP * (usual.mean() + blur(usual, TEXTURE_REACH)) + 1e-12)
     np.exp(steps, out=steps)

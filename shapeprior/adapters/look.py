@@ -1,7 +1,5 @@
 """Finding the prior's object in a segmenter's output, and judging whether it is there at all."""
 
-import math
-
 import numpy as np
 from scipy import ndimage as ndi
 
@@ -87,7 +85,9 @@ class Look:
         body = smooth > 0.5
         if is_thin := np.count_nonzero(body) < LEAST_BLOCKS:  # or there are only specks
             strong = self.inside > self.inside.max() / 2
-            body = _large_components(strong, min(LEAST_THIN, SPECK * math.prod(self._seen.shape)))[0]
+            body = _large_components(
+                strong, np.clip(SPECK * np.prod(self._seen.shape), LEAST_BLOCKS, LEAST_THIN)
+            )[0]
         if self._seen.extent is None or not body.any():
             return "empty"
         if body.all():

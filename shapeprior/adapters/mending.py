@@ -42,16 +42,20 @@ PULL = _ByNoise(0.0095, 0.7)  # votes for each nat of the prediction
 PULL_IN_DOUBT = 0.034  # and more where the map is distrusted
 GUIDE_SHARE = 0.67  # of the robust fit, against the close one, in judging the faults at last
 SHAPE_BIAS = 0.28  # nats: models fall short of thin parts
-SMOOTHING = 0.33  # blocks
+SMOOTHING = 0.5  # blocks
 RELIEF, RELIEF_CENTER, RELIEF_WIDTH = 1.9, 0.45, 0.062  # the last as a share of the object's size
 # An unsure map marks the outline by a step, at whatever height. The shape is drawn to such steps.
 EDGE_LIMIT = 3.9  # nats
 EDGE_REACH, EDGE_WIDTH = 0.035, 0.017  # of the object's size: for the fit, and for the result
 EDGES_FOR_FIT, EDGES_FOR_RESULT = 3.0, 1.0
-INERTIA, EDGE_TEMPER = 0.45, 0.2  # of the last fit's log-odds; and a block's worth in counts, halved
+INERTIA, EDGE_TEMPER = (
+    0.45,
+    0.2,
+)  # of the last fit's log-odds; and a block's worth in counts, halved
 HALF_NOISY = 0.1  # the typical 4p(1 - p) inside the shape, of a map whose noise is one half
 DEEP, TYPICAL, BEST = 1.5, 0.6, 0.95  # log-odds; and quantiles of the votes there
 SHARP = 0.1  # the most noise of a map that may be sound
+GRAINY, GRAIN_BLUR = 0.1, 1.5  # a typical step between blocks, from which votes are averaged first
 SOUND = 0.975  # its overlap with its own robust fit
 RARE = 0.002  # a share of faults at which a calibrated segmenter is half as suspect
 
@@ -74,6 +78,9 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
     term, guide, votes = look.term(), look.fit.object_log_odds, 2 * look.inside - 1
     noise = _noise(votes, guide) * min(weight, 1)
     sound = _sound(look) if noise < SHARP else F(0)
+    if (grain := float(np.median(np.abs(votes - np.roll(votes, 1))))) > GRAINY:
+        votes = blur(votes, GRAIN_BLUR * grain**0.5)
+        votes = (votes / np.quantile(np.abs(votes), BEST)).clip(-1, 1)
 
     def trust_by(log_odds: np.ndarray, suspicion: Suspicion) -> np.ndarray:
         return np.maximum(_scaled(suspicion, weight, faults).trust(votes, log_odds), sound)
@@ -88,7 +95,7 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
     log_odds = fit.object_log_odds
 
     trust = trust_by(log_odds + F(GUIDE_SHARE) * (guide - log_odds), LAST_SUSPICION)
-    edges = partial(_edges, logit(look.inside, EDGE_LIMIT), trust, size_of(log_odds > 0))
+    edges = partial(_edges, logit((1 + votes) / 2, EDGE_LIMIT), trust, size_of(log_odds > 0))
     if noise > SHARP:
         drawn = np.tanh(F(INERTIA) * log_odds + F(EDGES_FOR_FIT * noise) * edges(EDGE_REACH))
         fit = term.sharpen(_with_parts(F(0.5) + F(EDGE_TEMPER) * drawn, look))

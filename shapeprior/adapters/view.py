@@ -172,7 +172,9 @@ class ViewedTerm:
         self._view, self._term, self.weight = view, term, term.weight
         self._is_direct = takes_views(term.prior, view.image_shape, term.spacing)
         if self._is_direct:
-            box = None if term.box is None else view.in_blocks(as_window(term.box, view.image_shape))
+            box = (
+                None if term.box is None else view.in_blocks(as_window(term.box, view.image_shape))
+            )
             self._term = ShapeTerm(term.prior, weight=term.weight, box=box, spacing=view.spacing)
 
     @property

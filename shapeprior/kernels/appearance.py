@@ -57,3 +57,25 @@ def histogram(bins: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
     for i in range(bins.size):
         counts[bins[i]] += weights[i]
     return counts
+
+
+def squared_slopes(features: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For ``(channels, *shape)``, to the neighbour at each offset; 0 where there is none."""
+    shape = features.shape[1:]
+    jumps = offsets @ np.cumprod((1, *shape[:0:-1]))[::-1]
+    flat = np.ascontiguousarray(features, F).reshape(len(features), -1)
+    slopes = np.zeros((len(offsets), *shape), F)
+    for slope, offset, jump in zip(slopes, offsets.tolist(), jumps.tolist(), strict=True):
+        _add_squared_steps(flat, jump, F(1 / np.dot(offset, offset)), slope.ravel())
+        for axis, step in enumerate(offset):
+            if step:  # the flat jump has wrapped around there
+                slope[(slice(None),) * axis + (-1 if step > 0 else 0,)] = 0
+    return slopes
+
+
+@kernel
+def _add_squared_steps(features: np.ndarray, jump: int, scale: F, out: np.ndarray) -> None:
+    for c in range(len(features)):
+        here, there = features[c], features[c, jump:]
+        for i in range(len(there)):
+            out[i] += scale * (here[i] - there[i]) * (here[i] - there[i])

@@ -10,7 +10,9 @@ from .observation import Observation
 
 F = np.float32
 OVERHANG = 0.15  # of the grid's size: how far beyond it a part of the object may still reach
-REPAIRED_TRUST = 0.12
+REPAIRED_TRUST = 0.12  # of a changed block, against an observed one
+LEEWAY = 0.2  # pixels by which a block may be wider than a cell
+SEAM_BLUR = 0.6  # blocks: rounds the steps of a repaired outline
 SPECKLED = 0.004  # the share of stray pixels, too small for the blocks, that counts as speckle
 IMPLAUSIBLE = -3.0  # log-odds below which a speck is no part of the object
 
@@ -23,7 +25,7 @@ class Blocks:
         grown = windows.grown(footprint, OVERHANG * np.array(windows.shape_of(footprint)))
         self.window = windows.clipped(grown, observation.shape)
         cells_per_pixel = np.linalg.norm(np.linalg.inv(matrix[:-1, :-1]), axis=0)
-        self.factors = tuple(np.maximum(1 / cells_per_pixel + 0.2, 1).astype(int).tolist())
+        self.factors = tuple(np.maximum(1 / cells_per_pixel + LEEWAY, 1).astype(int).tolist())
         self.size = float(np.prod(cells_per_pixel * self.factors) ** (1 / len(grid)))
         self.matrix = block_matrix(self.window, self.factors)
         self.pixels = observation.votes(self.window)
@@ -53,7 +55,7 @@ class Blocks:
         if max(self.factors) == 1:
             return mask
         seen, voted = self.pixels > 0, self.votes > 0
-        soft = self.upsampled(blur(mask.astype(F), 0.6))
+        soft = self.upsampled(blur(mask.astype(F), SEAM_BLUR))
         smooth = soft > 0.5
         removed, added = (
             self.upsampled(ndi.maximum_filter(changed, 3)) > 0.5

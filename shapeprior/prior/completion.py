@@ -5,10 +5,8 @@ from .fitting import Estimate, Fitter
 from .matching import Match
 
 POSE_STEPS = 3
-FAR_WEIGHT, NEAR_WEIGHT = (
-    0.04,
-    3.0,
-)  # of a known cell: anywhere, and times the unknown share around it
+FAR_WEIGHT = 0.04  # of any known cell
+NEAR_WEIGHT = 3.0  # and more, times the unknown share around it
 REACH = 0.035  # of the grid's size
 CONSENSUS_WEIGHT = 0.02  # of the gallery's guess for an unknown cell
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..geometry import windows
 from ..geometry.windows import Window
 from ..protocol import MAX_LOG_ODDS, Fit, Parts
-from . import quality
+from . import verdict
 from .fitting import Estimate, Fitter
 from .locating import centered
 from .observation import Observation
@@ -53,14 +53,19 @@ class Fits:
             )
 
     def judged(
-        self, seen: Observation, estimate: Estimate, window: Window, evidence: np.ndarray
+        self,
+        seen: Observation,
+        estimate: Estimate,
+        window: Window,
+        evidence: np.ndarray,
+        likeness: float | None = None,
     ) -> Fit:
         fit = self._unjudged(estimate, seen.shape, window, evidence)
         parts = fit.parts
         if parts and seen.parts is not None:
             parts = replace(parts, observed=seen.parts[:, *window])
         observed = None if seen.are_log_ratios else seen.votes(window)
-        return quality.judged(replace(fit, observed=observed, parts=parts), self.shapes)
+        return verdict.judged(replace(fit, observed=observed, parts=parts), self.shapes, likeness)
 
     def _unjudged(
         self, estimate: Estimate, shape: tuple[int, ...], window: Window, evidence: np.ndarray

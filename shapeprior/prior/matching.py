@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..geometry import windows
 from ..geometry.pose import Frame, Pose
 from ..geometry.resample import Pyramid, warp
 from ..geometry.windows import Window
@@ -14,6 +15,7 @@ from .search import box_misfit
 
 SOFTNESS = 0.09  # a match that scores this share less than the best has 1/e of its vote
 BOX_WORTH = 0.2  # of a perfect score: so a box still places a shape where the evidence is faint
+CORE = 0.7  # of the grid along each axis: the part that shapes usually span
 VOTERS = 32  # matches that take part in the consensus
 
 
@@ -46,6 +48,8 @@ class Match:
 
     pose: Pose
     consensus: Pyramid
+    likeness: float
+    """The best score, as a share of a training shape's against its own counts."""
 
 
 class Matcher:
@@ -69,10 +73,18 @@ class Matcher:
         weights = [p.scale**self._power * self._space.plausibility(p, facing) for p in poses]
         scores *= np.array(weights, np.float32)[:, None]
         if self._box is None:
-            return scores
+            return scores * self._shown(matrices)[:, None]
         return (scores + np.float32(self._box_worth)) / box_misfit(
-            gallery.gaps(matrices, self._box)
+            gallery.gaps(matrices, self._box).swapaxes(0, 1)
         )
+
+    def _shown(self, matrices: np.ndarray) -> np.ndarray:
+        """The share of the grid's core that lies in the scene, as in `Search`."""
+        size, window = np.array(self._gallery.grid), self._counts.window
+        center = matrices[:, :-1] @ [*(size - 1) / 2, 1] + 0.5 - windows.start_of(window)
+        reach = np.abs(matrices[:, :-1, :-1]) @ (CORE * size / 2)
+        low, high = np.clip([center - reach, center + reach], 0, windows.shape_of(window))
+        return ((high - low) / (2 * reach)).prod(1, dtype=np.float32)
 
     def explore(self, rounds: int, width: int) -> None:
         """A beam search: each round adds the neighbours of the `width` best new poses."""
@@ -106,4 +118,5 @@ class Matcher:
             blend = np.tensordot(weights[rows == row], self._gallery.usable[shapes[rows == row]], 1)
             to_gallery = np.linalg.solve(self._poses[row].matrix @ self._frame.matrix, matrix)
             mean += warp(blend, to_gallery, grid, None)
-        return Match(pose, Pyramid(np.stack([1 - mean, mean]).clip(0), matrix))
+        likeness = float(top / (self._gallery.typical_score * pose.scale**self._power + 1e-9))
+        return Match(pose, Pyramid(np.stack([1 - mean, mean]).clip(0), matrix), likeness)

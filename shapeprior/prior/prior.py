@@ -22,11 +22,12 @@ from ..protocol import Fit
 from . import storage
 from .calibration import learn_trust
 from .completion import completed
+from .deviation import Deviation
 from .fits import CERTAIN, Fits
 from .fitting import Estimate, Fitter
 from .locating import Start, find, on_grid, place, warm_start
 from .observation import Observation
-from .quality import Deviation, plausibility, share_below
+from .quality import plausibility, share_below
 from .record import FEWEST_TO_CALIBRATE, Record
 from .robust import robust_estimate
 from .sampling import draw_in_image, draw_masks, draw_parts
@@ -149,7 +150,7 @@ class Prior:
         believed = windows.pasted(
             believed, windows.relative(inner, window), windows.shape_of(window), 0
         )
-        return self._fits.judged(seen, estimate, window, believed)
+        return self._fits.judged(seen, estimate, window, believed, match.likeness)
 
     def project(self, observed: ArrayLike, *, init: Start = None, spacing: Spacing = None) -> Fit:
         """The plain posterior: every pixel is believed, and `log_odds` is the reconstruction."""

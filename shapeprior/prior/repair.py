@@ -8,6 +8,7 @@ The constants were fitted once, on corrupted training masks of several kinds of 
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -84,5 +85,10 @@ def repair(votes: np.ndarray, log_odds: np.ndarray, noise: Noise, size: float) -
     unary = PREDICTION_LIMIT * np.tanh((log_odds + OBJECT_BONUS) / PREDICTION_LIMIT)
     unary *= noise.between(PREDICTION_WEIGHT)
     unary = (size * (unary + votes * np.where(votes > 0, clutter, gap))).astype(np.float32)
-    weights = repair_energy(votes, unary, noise.pair_costs(), offsets, shares)
+    costs = noise.pair_costs()
+    for axis, end in product(range(votes.ndim), (0, -1)):
+        side = (slice(None),) * axis + (end,)
+        if (votes[side] < 0).all():  # then more background lies beyond, and an outline costs here
+            unary[side] -= costs[0, 0, 0, 1]
+    weights = repair_energy(votes, unary, costs, offsets, shares)
     return grid_cut(unary, weights, offsets)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage as ndi
 
+from ..geometry import windows
 from ..geometry.resample import Pyramid, block_matrix, blur, warp
 from ..geometry.windows import Window
 from ..protocol import render
-from .blocks import Blocks
+from .blocks import IMPLAUSIBLE, Blocks
 from .fitting import Estimate, Fitter
 from .observation import Observation
+from .polishing import polished
 from .repair import Noise, repair
 
 F = np.float32
@@ -21,7 +23,11 @@ GUIDE_LIMIT = 4.5  # nats
 GUIDE_SHARE, LOCAL_GUIDE_SHARE = 0.18, 0.5  # that the first prediction keeps in later ones
 VOTE_WEIGHT, DETAIL_WEIGHT = 1.3, 1.8  # under speckle: of the gallery, and of nearby pixels
 NEAR, FAR = 0.85, 2.0  # blocks: those pixels count as far as they differ from their surroundings
+SPOILED = 0.02  # of the mask's area: a cut that changed less is left as it is
+CONTEXT = 6  # blocks around the shape that the network sees
+SOFT_SIGN = 4.0  # nats: the scale on which it is shown log-odds
 BELIEVED = 4.0  # the least log-odds of a pixel that the repair leaves as it was observed
+REPAIRED = 0.5  # and of one that it changes
 
 
 @dataclass(frozen=True)
@@ -36,14 +42,20 @@ class Draft:
     mask: np.ndarray
     noise: Noise
 
-    def planes(self) -> np.ndarray:
-        maps = [
-            self.blocks.votes,
-            2 * self.mask - 1.0,
-            *np.tanh([self.guide / 4, self.log_odds / 4]),
-        ]
+    def planes(self) -> tuple[Window, np.ndarray]:
+        """The blocks around the shape, and the network's input there."""
+        shape, predictions = self.mask.shape, np.array([self.guide, self.log_odds])
+        near = windows.bounds(self.mask | (self.log_odds > IMPLAUSIBLE)) or windows.whole(shape)
+        near = windows.clipped(windows.grown(near, CONTEXT), shape)
+        maps = [self.blocks.votes, 2 * self.mask - 1, *np.tanh(predictions / SOFT_SIGN)]
         numbers = [*np.sqrt(self.noise.rates), self.noise.patchiness]
-        return np.stack(np.broadcast_arrays(*maps, *numbers), dtype=F)
+        return near, np.stack(np.broadcast_arrays(*(m[near] for m in maps), *numbers), dtype=F)
+
+    def needs_polish(self) -> bool:
+        """Whether this is an image, in which there was something to repair."""
+        votes = self.blocks.votes
+        changed = np.count_nonzero(np.where(self.mask, votes < 0, votes > 0))
+        return votes.ndim == 2 and bool(changed > SPOILED * np.count_nonzero(self.mask))
 
 
 def drafted(fitter: Fitter, observation: Observation, estimate: Estimate) -> Draft:
@@ -78,11 +90,15 @@ def robust_estimate(
     """The final estimate, and in a window the evidence that is left to believe."""
     draft = drafted(fitter, observation, estimate)
     estimate, blocks, mask = draft.estimate, draft.blocks, draft.mask
+    if draft.needs_polish():
+        near, planes = draft.planes()
+        mask = windows.pasted(polished(planes) > 0, near, mask.shape, False)
+        estimate = fitter.step(blocks.repaired(mask), estimate, doubt=DOUBT, temper=TEMPER)
     to_grid = np.linalg.solve(fitter.matrix(estimate.pose), block_matrix(blocks.window))
     prediction = render(estimate.posterior.log_odds, to_grid, blocks.pixels.shape)
     sign = 2 * blocks.at_full_resolution(mask, prediction).astype(F) - 1
     as_observed = F(BELIEVED) * (blocks.pixels * sign > 0)
-    belief = np.maximum(sign * prediction + as_observed, np.maximum(as_observed, 0.5))
+    belief = np.maximum(sign * prediction + as_observed, np.maximum(as_observed, REPAIRED))
     return estimate, blocks.window, sign * belief - prediction
 
 

@@ -4,14 +4,13 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import log_ndtr
 
-from ..geometry import windows
 from ..geometry.resample import blur
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit
 from .robust import BELIEVED
 
 SWEEPS = 30
-NOISE_WIDTH = 1.5  # cells
+NOISE_WIDTH, NOISE_REACH = 1.5, 6  # cells: its standard deviation, and where it has died away
 
 
 def draw_masks(log_odds: np.ndarray, coherence: float, rng: np.random.Generator) -> np.ndarray:
@@ -46,11 +45,11 @@ def draw_in_image(fit: Fit, log_odds: np.ndarray, rng: np.random.Generator) -> n
     best = fit.render(fit.grid_log_odds) + fit.evidence
     observed = fit.evidence if fit.observed is None else fit.observed
     believed = np.sign(observed) * best > 0.99 * BELIEVED
-    impulse = windows.pasted(np.ones(1, np.float32), (slice(7, 8),), (15,), 0)
+    impulse = np.pad([1.0], NOISE_REACH)
     gain = np.linalg.norm(ndi.gaussian_filter1d(impulse, NOISE_WIDTH)) ** len(fit.shape)
     for mask, field in zip(masks, log_odds, strict=True):
-        padded = rng.standard_normal(np.add(field.shape, 12), np.float32)
-        normal = blur(padded, NOISE_WIDTH)[(slice(6, -6),) * field.ndim] / gain
+        padded = rng.standard_normal(np.add(field.shape, 2 * NOISE_REACH), np.float32)
+        normal = blur(padded, NOISE_WIDTH)[(slice(NOISE_REACH, -NOISE_REACH),) * field.ndim] / gain
         drawn = fit.render(field + log_ndtr(normal) - log_ndtr(-normal)) + fit.evidence
         mask[fit.window] = np.where(believed, best, drawn) > 0
     return masks

@@ -1,6 +1,8 @@
 """The coarse search for a pose: a matched filter over positions, sizes, angles and facings."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy import fft
@@ -17,14 +19,18 @@ SMALLEST_SHARE = 1 / 8  # of the observed mass, that the object may be when the 
 LEAST_SEEN = 1 / 2.5  # of the object, that may be all that is observed
 LEAST_FILLED = 0.6  # of a box's width or height
 USUAL_GAP = 0.065  # of a loose box's size, between each side and the object
-BOX_STRICTNESS = 6.6
+BOX_STRICTNESS = 6.6  # for each squared gap beyond the usual
+BOX_SAY = 0.1  # of the best gain: so the box decides among places without evidence
+OUTLINE_LEVEL = 0.25  # of the mean shape: what lies above it is the shape's extent
+FINEST, COARSEST = 16, {2: 8, 3: 5}  # steps of the lattice to the shape's radius
+STEPS_ACROSS = 3  # and to its narrowest side, within those limits
+MOSTLY_KNOWN = 2 / 3  # of a scene: with less, as much of the object may be unknown
 MAX_PLACES = 1 << 16  # on a lattice: bounds the cost of a speck in a vast field of clutter
 
 
-def box_misfit(gaps: np.ndarray) -> np.ndarray:
-    """What to divide a score by, given the gaps (axis 1) between a shape and its box's sides."""
-    unusual = gaps - np.float32(USUAL_GAP)
-    return 1 + np.float32(BOX_STRICTNESS) * np.einsum("psn,psn->pn", unusual, unusual)
+def box_misfit(gaps: Iterable[np.ndarray]) -> np.ndarray:
+    """What to divide a score by, given a shape's gap to each side of its box."""
+    return 1 + BOX_STRICTNESS * reduce(np.add, (np.square(gap - USUAL_GAP) for gap in gaps))
 
 
 class Search:
@@ -33,10 +39,12 @@ class Search:
     def __init__(self, mean: np.ndarray, frame: Frame, space: PoseSpace) -> None:
         ndim, self._space = len(frame.grid), space
         self._mass = float(mean.sum() * np.prod(frame.cell))
-        self._outline = frame.points[:, mean.ravel() > 0.25 * mean.max()]
+        self._outline = frame.points[:, mean.ravel() > OUTLINE_LEVEL * mean.max()]
         radius = np.linalg.norm(self._outline, axis=0).max() + max(frame.cell)
         narrowest = np.ptp(self._outline, axis=1).min() + min(frame.cell)
-        self._step = float(np.clip(narrowest / 3, radius / 16, radius / (8 if ndim == 2 else 5)))
+        self._step = float(
+            np.clip(narrowest / STEPS_ACROSS, radius / FINEST, radius / COARSEST[ndim])
+        )
         self._reach = int(np.ceil(radius / self._step))
         lattice = Frame.centered((2 * self._reach + 1,) * ndim, np.full(ndim, self._step))
         source = Pyramid(mean[None], np.eye(ndim + 1))
@@ -74,7 +82,7 @@ class Search:
             background, inside = scene.counts.reshape(2, -1).sum(1, dtype=float)
             volume = abs(np.linalg.det(scene.matrix)) * pixel.prod()
             known = (background + inside) / scene.counts[0].size
-            shares = np.array([SMALLEST_SHARE, 1 / (LEAST_SEEN * min(1, 1.5 * known))])
+            shares = np.array([SMALLEST_SHARE, 1 / (LEAST_SEEN * min(1, known / MOSTLY_KNOWN))])
             low, high = (shares * inside * volume / self._mass) ** (1 / ndim)
         else:
             filling = windows.shape_of(box) * pixel / (np.ptp(self._extents, axis=1) + self._step)
@@ -98,12 +106,32 @@ class Search:
         spectra = fft.rfftn(self._templates, shape, axes).conj()
         spectra *= fft.rfftn(contrast(counts[None])[0], axes=axes)
         maps = fft.irfftn(spectra, shape, axes)[:, *map(slice, places)]
-        gains = maps.reshape(len(maps), -1) * np.float32(scale ** (len(shape) - 1))
-        centers = first + step * np.indices(places).reshape(len(shape), -1).T
-        if box is not None:
-            size = np.array(windows.shape_of(box))
-            at = ((centers - windows.start_of(box) + 0.5) / size).T
-            reach = (self._extents * scale / pixel / size)[..., None]
-            gaps = np.hstack([at + reach[:, 0], 1 - at - reach[:, 1]], dtype=np.float32)
-            gains = (gains.clip(0) + 0.1 * abs(gains.max()) + 1e-6) / box_misfit(gaps)
-        return gains.max(1), centers[gains.argmax(1)]
+        maps = maps * np.float32(scale ** (len(shape) - 1))
+        lines = [
+            start + gap * np.arange(n) for start, gap, n in zip(first, step, places, strict=True)
+        ]
+        gaps = self._gaps(lines, area, scale / pixel)
+        if box is None:  # nothing beyond the image counts against a giant shape, so this must
+            for low, high, width in gaps:
+                maps *= (1 + (np.minimum(low, 0) + np.minimum(high, 0)) / width).clip(0)
+        else:
+            maps = maps.clip(0) + np.float32(BOX_SAY * abs(maps.max()) + 1e-6)
+            maps /= box_misfit(side for *sides, _ in gaps for side in sides)
+        gains = maps.reshape(len(maps), -1)
+        return gains.max(1), first + step * np.transpose(np.unravel_index(gains.argmax(1), places))
+
+    def _gaps(self, lines: list[np.ndarray], area: Window, stretch: np.ndarray) -> list[np.ndarray]:
+        """For each axis, the shape's two gaps to the area's sides, and its width, in area sizes.
+
+        They broadcast to (orientation, *places), for centres at the `lines`.
+        """
+        gaps = []
+        for axis, (line, side) in enumerate(zip(np.ix_(*lines), area, strict=True)):
+            low, high = (self._extents[..., axis].T * stretch[axis]).reshape(
+                2, -1, *[1] * line.ndim
+            )
+            sizes = line + low + 0.5 - side.start, side.stop - line - high - 0.5, high - low + 1
+            gaps.append(
+                np.stack(np.broadcast_arrays(*sizes), dtype=np.float32) / (side.stop - side.start)
+            )
+        return gaps

@@ -152,12 +152,8 @@ class Track:
 
     def _learn(self, sighting: Sighting, trust: float) -> None:
         """Only visible blocks teach what the object looks like, so an occluder never does."""
-        view, place, visible, known = (
-            sighting.view,
-            sighting.place,
-            sighting.visible,
-            sighting.known,
-        )
+        view, place = sighting.view, sighting.place
+        visible, known = sighting.visible, sighting.known
         self.appearance.learn(view, place, visible, ~(sighting.possible | sighting.foreign), trust)
         if trust > MOSTLY_SEEN:
             self.portrait.learn(view, place, visible)
