@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import naive
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
-from shapeprior.kernels import appearance, context, linalg, logistic, noise
+from shapeprior.kernels import appearance, context, differences, linalg, logistic, noise
 from shapeprior.kernels.neighbours import half_neighbourhood
 from shapeprior.models.mixture.local import earlier_neighbours
 from shapeprior.models.shapeodds.bound_table import KNOTS, LARGEST_GAP, PIECES
@@ -164,3 +166,21 @@ def test_squared_slopes(rng, shape):
             step = features[:, *here] - features[:, *there]
             expected[k, *here] = step @ step / (offsets[k] @ offsets[k])
     assert_allclose(appearance.squared_slopes(features, offsets), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(2, 7), (5, 2), (3, 4, 5)])
+def test_slopes(rng, shape):
+    values = rng.random(shape)
+    assert_allclose(differences.slopes(values), np.gradient(values), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 7), (1, 1, 4), (2, 3, 4, 5)])
+def test_add_edges(rng, shape):
+    votes, known = F(rng.normal(size=shape)), F(rng.random(shape))
+    found, expected = np.ones((2, *shape), F), np.ones((2, *shape))
+    for here, there in permutations(np.ndindex(shape), 2):
+        if here[0] == there[0] and np.abs(np.subtract(here, there)).sum() == 1:
+            step = (votes[here] - votes[there]) * min(known[here], known[there])
+            expected[:, *here] += step, abs(step)
+    differences.add_edges(votes, known, *found)
+    assert_allclose(found, expected, atol=1e-5)

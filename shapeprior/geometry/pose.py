@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 
 def affine(linear: np.ndarray, shift: np.ndarray | tuple[float, ...]) -> np.ndarray:
     """The homogeneous matrix of ``x -> linear @ x + shift``."""
-    matrix = np.eye(len(linear) + 1)
-    matrix[:-1, :-1], matrix[:-1, -1] = linear, shift
+    matrix = np.zeros((len(linear) + 1,) * 2)
+    matrix[:-1, :-1], matrix[:-1, -1], matrix[-1, -1] = linear, shift, 1
     return matrix
 
 
@@ -37,6 +37,11 @@ def degrees_of(matrix: np.ndarray) -> np.ndarray:
 def mirror(ndim: int, mirrored: bool = True) -> np.ndarray:
     """The matrix that reverses the last axis, if `mirrored`."""
     return np.diag([1.0] * (ndim - 1) + [-1.0 if mirrored else 1.0])
+
+
+@lru_cache(256)  # a search tries many poses at each of a few angles
+def _orientation(ndim: int, degrees: tuple[float, ...], mirrored: bool) -> np.ndarray:
+    return rotation(np.array(degrees)) @ mirror(ndim, mirrored)
 
 
 @dataclass(frozen=True)
@@ -69,19 +74,16 @@ class Pose:
         """`angle` as an array of one (2-D) or three (3-D) numbers."""
         return np.zeros(1 if len(self.center) == 2 else 3) + self.angle
 
-    @cached_property
+    @property
     def orientation(self) -> np.ndarray:
         """The orthogonal matrix that mirrors and turns."""
-        matrix = rotation(self.degrees)
-        if self.mirrored:
-            matrix[:, -1] *= -1
-        return matrix
+        return _orientation(len(self.center), as_floats(self.degrees), self.mirrored).copy()
 
     @cached_property
     def matrix(self) -> np.ndarray:
         """Homogeneous, from the shape's own coordinates (origin at its centre) to pixels."""
-        spacing = np.array(self.spacing)[:, None] if self.spacing else 1.0
-        return affine(self.scale * self.orientation / spacing, self.center)
+        stretch = [[self.scale / size] for size in self.spacing] if self.spacing else self.scale
+        return affine(self.orientation * stretch, self.center)
 
     def turned_to(self, degrees: np.ndarray) -> "Pose":
         """The same pose at another angle, given as `degrees` gives it."""

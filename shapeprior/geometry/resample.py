@@ -9,6 +9,7 @@ import numpy as np
 from .pose import affine
 from .windows import Window, footprint, start_of, whole
 
+WIDEST_BLOCK = 1.2  # cells: a pyramid is read at the coarsest level whose blocks are no wider
 _XY_ORDER = np.array([[4, 3, 5], [1, 0, 2]])  # OpenCV's matrix, from a flat (row, column) one
 
 
@@ -118,7 +119,7 @@ class Pyramid:
     def _factors(self, matrices: np.ndarray) -> list[list[int]]:
         """For each matrix, the powers of two that make a block about as wide as a cell."""
         cells = np.square(np.linalg.inv((self._inverse @ matrices)[:, :-1, :-1])).sum(1) ** 0.5
-        return (1 << np.log2(1.2 / cells).clip(0, 30).astype(int)).tolist()
+        return (1 << np.log2(WIDEST_BLOCK / cells).clip(0, 30).astype(int)).tolist()
 
     def _level(self, factors: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """Means over blocks, and the map from pixels to those blocks."""

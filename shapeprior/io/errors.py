@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from json import JSONDecodeError
 from pathlib import Path
 
-_EXTRAS = {"nibabel": "volumes", "nrrd": "volumes", "pycocotools": "coco"}
+_PACKAGES = {"nibabel": "nibabel", "nrrd": "pynrrd", "pycocotools": "pycocotools"}  # by module
 _LONGEST_DETAIL = 200  # characters: a decoder may quote the whole file
 
 
@@ -37,8 +37,8 @@ def _reason(error: Exception) -> str:
     match error:
         case Refusal():
             return str(error)
-        case ImportError(name=str(name)) if name in _EXTRAS:
-            return f"needs {name}; pip install 'shapeprior[{_EXTRAS[name]}]'"
+        case ImportError(name=str(name)) if name in _PACKAGES:
+            return f"needs {name}; pip install {_PACKAGES[name]}"
         case UnicodeDecodeError(encoding="utf-8"):
             return 'is not in UTF-8; save it as that, which a spreadsheet calls "CSV UTF-8"'
         case JSONDecodeError():

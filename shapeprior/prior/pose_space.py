@@ -7,10 +7,12 @@ from itertools import product
 import numpy as np
 
 from ..geometry.pose import Frame, Pose, as_floats, rotation
+from ..kernels.differences import slopes
 from ..kernels.logistic import sigmoid
 
 SHIFT_STEP, SCALE_STEP = 0.05, 0.1  # to a neighbouring pose, as shares of the grid's size
 FACING_WEIGHT = 0.03  # so a facing that is twenty times as rare must match a fifteenth better
+DAMPING = 1e-3  # of the mean curvature: keeps a round shape from spinning
 MAX_MOVE = 0.12  # of the grid's radius in one step: the linearisation holds no further
 
 
@@ -74,12 +76,11 @@ class PoseSpace:
         """
         ndim = len(frame.grid)
         fields, sizes = _motions(frame, self.free_scale, self.max_angle > 0)
-        slopes = np.stack(np.gradient(log_odds)).reshape(ndim, -1)
-        jacobian = -np.einsum("kad,ad->kd", fields, slopes)
+        jacobian = -np.einsum("kad,ad->kd", fields, slopes(log_odds).reshape(ndim, -1))
         p, (background, inside) = sigmoid(log_odds.ravel()), counts[:2].reshape(2, -1)
         total = background + inside
         hessian = (jacobian * (total * p * (1 - p))) @ jacobian.T
-        hessian += np.diag(1e-3 * sizes**2 * (hessian.trace() / np.sum(sizes**2) + 1))
+        hessian += np.diag(DAMPING * sizes**2 * (hessian.trace() / np.sum(sizes**2) + 1))
         step = np.linalg.solve(hessian, jacobian @ (inside - total * p)).astype(float)
         moved = float(np.linalg.norm(step * sizes))
         step *= min(1, MAX_MOVE * max(frame.grid) / 2 / (moved + 1e-9))

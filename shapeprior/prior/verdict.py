@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..geometry.resample import block_matrix, blur, warp
+from ..kernels.differences import slopes
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit
 
@@ -34,7 +35,7 @@ def judged(fit: Fit, shapes: int, likeness: float | None) -> Fit:
     p = sigmoid(log_odds)
     support = float(p[seen > 0].sum() / (p.sum() + 1e-9))
     returned, predicted, real = (
-        np.array(np.gradient(blur(shape.astype(np.float32), OUTLINE_WIDTH)))
+        slopes(blur(shape.astype(np.float32), OUTLINE_WIDTH))
         for shape in (result, log_odds > 0, np.where(seen == 0, result, seen > 0))
     )
     length = np.vdot(returned, returned) + 1e-9
