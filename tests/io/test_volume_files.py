@@ -105,5 +105,5 @@ def test_a_viewer_s_box_holds_the_same_voxels_in_memory(scan):
 def test_a_missing_extra_is_named(scan, monkeypatch):
     monkeypatch.setitem(sys.modules, "nibabel", None)
     monkeypatch.setitem(sys.modules, "nrrd", None)
-    with pytest.raises(ValueError, match="pip install nibabel"):
+    with pytest.raises(ValueError, match=r"pip install (nibabel|pynrrd)"):
         read_mask(scan)
