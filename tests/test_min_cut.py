@@ -46,7 +46,7 @@ def assert_minimal(labels, unary, weights, offsets):
     rows = np.r_[tails, heads, np.where(gain > 0, source, pixels)]
     columns = np.r_[heads, tails, np.where(gain > 0, pixels, sink)]
     capacities = np.r_[costs, costs, abs(gain)].astype(np.int32)
-    graph = sparse.csr_array((capacities, (rows, columns)), shape=(sink + 1, sink + 1))
+    graph = sparse.csr_array((capacities, np.int32([rows, columns])), shape=(sink + 1, sink + 1))
     flow = maximum_flow(graph, source, sink).flow_value
     assert energy(labels.ravel(), unary, weights, offsets) == flow
 

@@ -77,6 +77,7 @@ def _fitter(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fitter:
 
 def _record(fields: dict[str, Any], ndim: int) -> Record:
     usual = fields["usual"]
+    _require(int(fields["shapes"]) > 0)
     return Record(
         int(fields["shapes"]),
         bool(fields["needs_spacing"]),
