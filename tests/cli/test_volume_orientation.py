@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from measures import iou
 from nibabel.affines import from_matvec
-from nibabel.processing import resample_from_to
 
 import shapeprior as sp
 
@@ -33,7 +32,8 @@ def save_both_ways(voxels, name):
 
 
 def on_thick_slices(file):
-    return resample_from_to(nibabel.load(file), nibabel.load("lps_truth.nii.gz"), 0).get_fdata()
+    voxels = nibabel.load(file).get_fdata()
+    return voxels[::-1, ::-1, THICK // 2 :: THICK] if file.startswith("ras") else voxels
 
 
 def test_ras_at_1_mm_and_lps_at_5_mm_give_the_same_fit(run, organ_file):

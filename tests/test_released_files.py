@@ -1,0 +1,45 @@
+"""A file saved by a release opens, whole, in every later one."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from measures import iou
+from numpy.testing import assert_array_equal
+
+import shapeprior as sp
+from shapeprior.prior import archive
+
+FILES = sorted((Path(__file__).parent / "model_files").glob("version_*/*.shapeprior"))
+each_file = pytest.mark.parametrize("file", FILES, ids=lambda f: f"{f.parent.name}/{f.stem}")
+
+
+def header_of(file):
+    return json.loads(zipfile.Path(file, archive.HEADER).read_bytes())
+
+
+def test_every_model_is_frozen_in_the_current_version():
+    headers = [header_of(file) for file in FILES]
+    frozen = {h["model"]["name"] for h in headers if h["version"] == archive.VERSION}
+    kinds = (getattr(sp.models, name) for name in sp.models.__all__)
+    assert frozen == {kind.name for kind in kinds if hasattr(kind, "name")}
+
+
+@each_file
+def test_nothing_is_lost(file, tmp_path):
+    sp.load(file).save(again := tmp_path / "again")
+    assert header_of(again) == header_of(file)
+    with np.load(file) as before, np.load(again) as after:
+        assert sorted(after) == sorted(before)
+        for name in before.keys() - {archive.HEADER}:
+            assert_array_equal(after[name], before[name])
+
+
+@each_file
+def test_it_still_knows_its_shapes(file):
+    prior = sp.load(file)
+    with np.load(file) as members:
+        shape = members["gallery"][0] > 127
+    assert iou(prior.project(shape, spacing=prior.cell).object_log_odds > 0, shape) > 0.6
