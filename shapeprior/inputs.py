@@ -58,8 +58,10 @@ def as_probability(values: ArrayLike, name: str, ndim: int | None = None) -> np.
 
 def as_mask(values: ArrayLike, name: str, shape: tuple[int, ...]) -> np.ndarray:
     """A bool array of the given shape."""
-    array = as_probability(values, name)
-    require_shape(array, name, shape)
+    if (given := as_numbers(values, name)).shape == (4,):
+        raise ValueError(f"{name} must be a mask of shape {shape}; to give a box, use box=")
+    require_shape(given, name, shape)
+    array = as_probability(given, name)
     return array if array.dtype == bool else array > 0.5
 
 
@@ -77,6 +79,8 @@ def as_window(box: Box, shape: tuple[int, ...]) -> Window:
         stop = np.array([n if end is None else end for end, n in zip(stops, shape, strict=True)])
     elif len(parts) == 4 and len(shape) == 2 and all(isinstance(part, Real) for part in parts):
         x, y, width, height = np.array(parts, float)
+        if 0 < width < 1 and 0 < height < 1:
+            raise ValueError(f"box {box!r} must be in pixels, not in shares of the image")
         start, stop = np.array([y, x]), np.array([y + height, x + width])
     else:
         raise ValueError(f"box must be (x, y, width, height) or {len(shape)} slices, not {box!r}")
@@ -137,6 +141,10 @@ def as_classes(
 def as_image(image: ArrayLike, ndim: int) -> np.ndarray:
     """An image with a last axis of one (grey) or three (colour) channels; alpha is dropped."""
     array = as_numbers(image, "image")
+    if array.ndim == ndim == 3 and array.shape[-1] in (3, 4):
+        raise ValueError(
+            f"image has shape {array.shape}, like a photo, but the prior is of volumes"
+        )
     array = array[..., None] if array.ndim == ndim else array
     if array.ndim != ndim + 1 or array.shape[-1] > 4:
         raise ValueError(

@@ -99,8 +99,10 @@ def test_a_large_photo_has_edges_at_full_resolution(prior, animals):
     )
 
 
-def test_a_blank_photo_is_not_called_the_object(prior):
-    assert graph_cut(np.full((80, 100), 7), prior, (20, 10, 60, 50)).fit.status != "ok"
+@pytest.mark.parametrize("grain", [0, 1])
+def test_a_blank_photo_is_not_called_the_object(prior, grain):
+    image = np.random.default_rng(0).normal(7, grain, (200, 240))
+    assert graph_cut(image, prior, (20, 20, 200, 150)).fit.status != "ok"
 
 
 def test_a_users_own_prior(prior, photo):
@@ -130,12 +132,15 @@ def test_a_volume():
     truth = bean(rng)
     found = graph_cut(truth + rng.normal(0, 0.4, truth.shape), prior, np.s_[4:36, 10:33, 11:29])
     assert iou(found.mask, truth) > 0.9
+    with pytest.raises(ValueError, match="like a photo"):
+        graph_cut(np.zeros((40, 50, 3)), prior)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"box": (500, 500, 10, 10)}, "outside the image"),
+        ({"box": (0.1, 0.1, 0.8, 0.8)}, "in pixels"),
         ({"image": np.full((120, 160), np.nan)}, "NaN"),
         ({"image": np.full((120, 160), np.inf)}, "infinite"),
         ({"image": np.zeros((3, 120, 160))}, "last axis"),

@@ -61,6 +61,17 @@ def test_speckle_is_removed(prior, animals, scale):
     assert iou(prior.robust_fit(observed).mask, truth[window]) > (0.93 if scale > 1 else 0.8)
 
 
+def test_a_timid_map_is_repaired_like_a_bold_one(prior, animals):
+    damaged = animals[30] & ~band(animals[30])
+    assert iou(*(prior.robust_fit(m).mask for m in (damaged, np.where(damaged, 0.6, 0.02)))) > 0.99
+
+
+def test_smooth_blobs_are_not_typical(prior, animals):
+    legless = ndi.binary_opening(animals[30], iterations=5)
+    for blob in (legless, np.pad(np.ones((40, 80), bool), 30), disc((90, 120), (45, 60), 30)):
+        assert prior.typicality(blob) < 0.05
+
+
 def test_good_masks_are_left_alone(prior, animals):
     for mask in animals[30:]:
         assert iou(prior.robust_fit(mask).mask, mask) > 0.995

@@ -62,6 +62,15 @@ def test_an_object_in_a_thumbnail_is_not_taken_for_specks(prior, truth):
     assert (refine(soft(small), prior).mask & (small > 0.5)).sum() > 0.5 * (small > 0.5).sum()
 
 
+def test_a_repair_leaves_no_rim_of_the_fault(prior, truth):
+    large = truth.repeat(3, 0).repeat(3, 1)  # so that blocks straddle the faults' edges
+    given = large & ~band(large, 0.4, 0.52)
+    given[4:50, 302:400] = True
+    mask = refine(given, prior).mask
+    assert not mask[4:50, 302:400].any()
+    assert mask[ndi.binary_erosion(large, iterations=16)].all()
+
+
 def test_a_thin_object_is_not_taken_for_specks():
     rng = np.random.default_rng(0)
     *masks, unseen = (ring(rng) for _ in range(9))

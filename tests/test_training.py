@@ -183,3 +183,15 @@ def test_an_unknown_slab_of_a_volume_is_filled(organ_prior):
     fit = organ_prior.robust_fit(organ & known, known=known, spacing=(2, 1, 1))
     told = organ_prior.complete(organ & known, ~known, spacing=(2, 1, 1))
     assert iou(fit.mask[~known], organ[~known]) > iou(told.mask[~known], organ[~known]) - 0.1 > 0.5
+
+
+def test_an_installed_package_can_name_a_model(tmp_path, monkeypatch):
+    (tmp_path / "plugged.py").write_text(
+        "import shapeprior as sp\nclass Plugged(sp.models.KDE):\n    name = 'plugged'\n"
+    )
+    (info := tmp_path / "plugged-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: plugged\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[shapeprior.models]\nplugged = plugged:Plugged\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sp.models.base, "_BY_NAME", {})
+    assert sp.models.model_class("plugged").__name__ == "Plugged"

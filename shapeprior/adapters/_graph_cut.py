@@ -1,5 +1,7 @@
 """GrabCut with a shape prior."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -68,6 +70,8 @@ def graph_cut(
     visible = seen & mask & ~cutter.hidden(mask)
     if marks is not None:
         visible |= marks > 0
+    if fit.status == "ok" and not cutter.is_set_off(mask):  # the prior alone has drawn it
+        fit = replace(fit, status="poor_fit")
     return Segmentation(mask, visible, probability, fit)
 
 

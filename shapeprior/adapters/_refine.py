@@ -14,7 +14,7 @@ from ..inputs import Spacing, as_image, require_shape
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit, ShapePrior
 from .look import Look
-from .mending import Mend, mended, part_scores
+from .mending import Mend, answered, mended, part_scores
 from .prediction import Prediction, unpacked
 from .shape_term import ShapeTerm
 from .snapping import snapped
@@ -190,15 +190,15 @@ def _absent(seen: Prediction, fit: Fit) -> tuple[int, ...]:
 
 
 def _mended_votes(view: View, mend: Mend) -> Votes:
-    return lambda slab, own: view.enlarged(mend.offset, slab) + view.enlarged(mend.gain, slab) * own
+    return lambda slab, own: answered(view.enlarged(mend.answers, slab), own)
 
 
 def _snapped_votes(
     seen: Prediction, view: View, mend: Mend, pixels: np.ndarray, spacing: Spacing
 ) -> Votes:
     fine = View(seen.shape, view.window, spacing, SNAP_BLOCKS)
-    offset, gain, trust = view.resampled(np.stack([mend.offset, mend.gain, mend.trust]), fine)
-    votes = offset + gain * (2 * fine.reduced(seen.read)[0] - 1)
+    answers, trust = (view.resampled(maps, fine) for maps in (mend.answers, mend.trust))
+    votes = answered(answers, 2 * fine.reduced(seen.read)[0] - 1)
     mask = snapped(votes > 0, trust, fine.features(pixels), fine)
     votes = np.where(mask, np.maximum(votes, F(0.5)), np.minimum(votes, F(-0.5)))
     return lambda slab, _: fine.enlarged(votes, slab)

@@ -30,6 +30,7 @@ FOUND_MARGIN = 0.08  # of its size, on each side of the box that it then gets
 OUTSIDE = -2.0  # beyond the box; not more, since the object's tip may stick out
 SCRIBBLED = 8.0
 OF_THE_CUT = 2.0
+LEAST_CONTRAST = 0.25  # on an object, over that around it: noise reaches 0.06, and photos 1 to 6
 POSSIBLE = -4.0  # by the prior: what looks like the object there is boxed with it
 RULED_OUT = -6.5  # by the prior, so far from the shape that the cut need not look there
 
@@ -116,6 +117,16 @@ class Cutter:
         expected = self._ask(evidence)
         self._recolour(expected, visible)
         return self._full.in_image(self._fine_cut(expected), False)
+
+    def is_set_off(self, mask: np.ndarray) -> bool:
+        """Whether a mask differs in colour from the rest of the box, as a real object does."""
+        stage = self._coarse
+        inside = stage.view.reduced(mask.__getitem__) > 0.5
+        outside = stage.in_box & ~inside
+        if not (inside.any() and outside.any()):
+            return False
+        colour = self._colours.learn(inside, outside, locality=0)
+        return bool(colour[inside].mean() - colour[outside].mean() > LEAST_CONTRAST)
 
     def hidden(self, mask: np.ndarray) -> np.ndarray:
         """Where something lies in front of a mask."""

@@ -35,10 +35,14 @@ class Suspicion:
 
     def trust(self, votes: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
         """From 0 to 1, for each vote."""
+        return np.where(votes > 0, *self.trust_by_side(votes, log_odds))
+
+    def trust_by_side(self, votes: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+        """At each place: that of a vote for the object, and that of one for the background."""
         sigma = self.reach * size_of(log_odds > 0)
         contradicted = np.abs(votes) * sigmoid(-2 * (np.sign(votes) * log_odds + F(self.sure)))
         gaps, clutter = (blur(contradicted * side, sigma) for side in (votes < 0, votes > 0))
-        return np.exp(np.where(votes > 0, F(-self.of_clutter) * clutter, F(-self.of_gaps) * gaps))
+        return np.exp([F(-self.of_clutter) * clutter, F(-self.of_gaps) * gaps])
 
 
 def anchored(votes: np.ndarray, guide: np.ndarray, temper: float, anchor: float) -> np.ndarray:

@@ -56,16 +56,17 @@ HALF_NOISY = 0.1  # the typical 4p(1 - p) inside the shape, of a map whose noise
 DEEP, TYPICAL, BEST = 1.5, 0.6, 0.95  # log-odds; and quantiles of the votes there
 SHARP = 0.1  # the most noise of a map that may be sound
 GRAINY, GRAIN_BLUR = 0.1, 1.5  # a typical step between blocks, from which votes are averaged first
+TRACE = 0.01  # of the object in a block, from which some of its pixels may be object
 SOUND = 0.975  # its overlap with its own robust fit
 RARE = 0.002  # a share of faults at which a calibrated segmenter is half as suspect
 
 
 @dataclass(frozen=True)
 class Mend:
-    """At any resolution, the mended votes are ``offset + gain * votes``."""
+    """A repair that can be made at any resolution."""
 
-    offset: np.ndarray
-    gain: np.ndarray
+    answers: np.ndarray
+    """For each block, the mended vote of a pixel that votes 1, 0 or -1: see `answered`."""
     trust: np.ndarray
     window: Window
     """The pixels that may be object once mended."""
@@ -75,18 +76,16 @@ class Mend:
 
 def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
     """`faults` are the segmenter's usual shares of gaps and of clutter, if those are known."""
-    term, guide, votes = look.term(), look.fit.object_log_odds, 2 * look.inside - 1
-    noise = _noise(votes, guide) * min(weight, 1)
-    sound = _sound(look) if noise < SHARP else F(0)
-    if (grain := float(np.median(np.abs(votes - np.roll(votes, 1))))) > GRAINY:
-        votes = blur(votes, GRAIN_BLUR * grain**0.5)
-        votes = (votes / np.quantile(np.abs(votes), BEST)).clip(-1, 1)
+    term, guide = look.term(), look.fit.object_log_odds
+    noise = _noise(2 * look.inside - 1, guide) * min(weight, 1)
+    votes = _without_grain(2 * look.inside - 1)
+    sound, is_foreign = _checked(look) if noise < SHARP else (F(0), False)
 
     def trust_by(log_odds: np.ndarray, suspicion: Suspicion) -> np.ndarray:
-        return np.maximum(_scaled(suspicion, weight, faults).trust(votes, log_odds), sound)
+        return np.maximum(_scaled(suspicion, weight, faults).trust_by_side(votes, log_odds), sound)
 
     def cleaned_by(log_odds: np.ndarray) -> np.ndarray:
-        trust = trust_by(log_odds, FIRST_SUSPICION)
+        trust = np.where(votes > 0, *trust_by(log_odds, FIRST_SUSPICION))
         return trust * votes + F(RELIEF * noise) * _relief(votes, trust, log_odds)
 
     guide = term.infer(F(MASK_EVIDENCE) * cleaned_by(guide), look.fit).object_log_odds
@@ -94,21 +93,42 @@ def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
     fit = term.sharpen(_with_parts(inside, look))
     log_odds = fit.object_log_odds
 
-    trust = trust_by(log_odds + F(GUIDE_SHARE) * (guide - log_odds), LAST_SUSPICION)
+    by_side = trust_by(log_odds + F(GUIDE_SHARE) * (guide - log_odds), LAST_SUSPICION)
+    trust = np.where(votes > 0, *by_side)
     edges = partial(_edges, logit((1 + votes) / 2, EDGE_LIMIT), trust, size_of(log_odds > 0))
     if noise > SHARP:
         drawn = np.tanh(F(INERTIA) * log_odds + F(EDGES_FOR_FIT * noise) * edges(EDGE_REACH))
         fit = term.sharpen(_with_parts(F(0.5) + F(EDGE_TEMPER) * drawn, look))
         log_odds = fit.object_log_odds
 
-    pull = F(max(weight, 1) * PULL.at(noise)) + F(PULL_IN_DOUBT) * (1 - trust)
+    # A block on the rim of a fault holds pixels of both sides, and each keeps its own side's trust.
+    pull = F(max(weight, 1) * PULL.at(noise)) + F(PULL_IN_DOUBT) * (1 - by_side)
     soft = blur(trust * votes, SMOOTHING) + F(EDGES_FOR_RESULT) * edges(EDGE_WIDTH)
-    offset, gain = pull * (log_odds + F(SHAPE_BIAS)) + F(noise) * soft, F(1 - noise) * trust
-    possible = windows.bounds(offset + np.where(look.inside > 0.01, gain, -gain) > -0.5)
+    (if_object, if_background), own = pull * (log_odds + F(SHAPE_BIAS)), F(1 - noise) * by_side
+    answers = np.stack(
+        [if_object + own[0], (if_object + if_background) / 2, if_background - own[1]]
+    )
+    answers += F(noise) * soft
+    possible = windows.bounds(np.where(look.inside > TRACE, answers[0], answers[2]) > -0.5)
     view = look.view
     blocks = windows.clipped(windows.grown(possible or windows.whole(view.shape), 2), view.shape)
-    fit = replace(view.lifted(fit), status=look.verdict(fit))
-    return Mend(offset, gain, trust, view.in_pixels(blocks), fit)
+    status = look.verdict(fit)
+    fit = replace(view.lifted(fit), status="poor_fit" if is_foreign and status == "ok" else status)
+    return Mend(answers, trust, view.in_pixels(blocks), fit)
+
+
+def answered(answers: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """The mended votes, given `Mend.answers` at their resolution."""
+    if_object, if_unsure, if_background = answers
+    return if_unsure + np.abs(votes) * (np.where(votes > 0, if_object, if_background) - if_unsure)
+
+
+def _without_grain(votes: np.ndarray) -> np.ndarray:
+    grain = float(np.median(np.abs(votes - np.roll(votes, 1))))
+    if grain <= GRAINY:
+        return votes
+    smooth = blur(votes, GRAIN_BLUR * grain**0.5)
+    return (smooth / np.quantile(np.abs(smooth), BEST)).clip(-1, 1)
 
 
 def _noise(votes: np.ndarray, log_odds: np.ndarray) -> float:
@@ -120,17 +140,18 @@ def _noise(votes: np.ndarray, log_odds: np.ndarray) -> float:
     return doubt / (doubt + HALF_NOISY)
 
 
-def _sound(look: Look) -> np.ndarray:
-    """Where a sharp map needs no repair, if that is nearly everywhere.
+def _checked(look: Look) -> tuple[np.ndarray, bool]:
+    """Where a sharp map needs no repair, if that is nearly everywhere; and if it is another object.
 
     An unusual shape contradicts the prediction as a fault does, but it has no stray edges, by which
     the robust fit goes.
     """
     term, mask = look.term(), look.inside > 0.5
     term.fit = look.fit
-    repaired = term.repair(mask).mask
-    is_sound = not look.is_severed and overlap(repaired, mask) > SOUND
-    return ndi.minimum_filter(repaired == mask, 3) * F(is_sound)
+    fit = term.repair(mask)
+    is_sound = not look.is_severed and overlap(fit.mask, mask) > SOUND
+    is_foreign = fit.status == "poor_fit"
+    return ndi.minimum_filter(fit.mask == mask, 3) * F(is_sound), is_foreign
 
 
 def _relief(votes: np.ndarray, trust: np.ndarray, log_odds: np.ndarray) -> np.ndarray:

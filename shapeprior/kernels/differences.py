@@ -43,12 +43,12 @@ def add_edges(votes: np.ndarray, known: np.ndarray, signed: np.ndarray, size: np
     """
     for axis in range(1, votes.ndim):
         rows, stride = _lines(votes, axis)
-        _add_edges(rows, *(one.reshape(rows.shape) for one in (known, signed, size)), stride)
+        _add_edges(stride, rows, *(one.reshape(rows.shape) for one in (known, signed, size)))
 
 
 @kernel
 def _add_edges(
-    votes: np.ndarray, known: np.ndarray, signed: np.ndarray, size: np.ndarray, stride: int
+    stride: int, votes: np.ndarray, known: np.ndarray, signed: np.ndarray, size: np.ndarray
 ) -> None:
     steps = np.empty(votes.shape[1] - stride, F)
     for n in range(len(votes)):

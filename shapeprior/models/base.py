@@ -12,6 +12,7 @@ always the binary view, which is all that pose and repair need, and a model with
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -169,7 +170,10 @@ _BY_NAME: dict[str, type[Model]] = {}
 
 
 def model_class(name: str) -> type[Model]:
-    """The model of that name, among all subclasses of `Model` that have been imported."""
+    """The model of that name: an imported subclass of `Model`, or an installed package's."""
+    if name not in _BY_NAME:
+        for entry in entry_points(group="shapeprior.models", name=name):
+            entry.load()
     if name not in _BY_NAME:
         raise ValueError(f"there is no model {name!r}; choose from {', '.join(sorted(_BY_NAME))}")
     return _BY_NAME[name]

@@ -11,6 +11,7 @@ from ..geometry.windows import Window
 from ..kernels.logistic import sigmoid
 
 SURROUNDINGS = 0.5  # of the object's size: the background that is kept on each side of it
+SURER, SAMPLE = 0.9, 1 << 16  # a quantile of the votes, and how many of the background suffice
 DETAIL = {2: 1 << 15, 3: 1 << 16}  # blocks kept of a window: more than any grid has
 
 
@@ -50,6 +51,19 @@ class Observation:
     def hardened(self) -> "Observation":
         """With every vote made certain."""
         return replace(self, values=np.sign(self.values).astype(np.int8))
+
+    def stretched(self) -> "Observation":
+        """With each side's surer votes made certain: a timid segmenter is no less right."""
+        if self.values.dtype.kind != "f" or self.extent is None:
+            return self
+        sample = self.values.ravel()[:: self.values.size // SAMPLE + 1]
+        against, inside = (
+            np.float32(np.quantile(side[side > 0], SURER) if (side > 0).any() else 1)
+            for side in (-sample, self.values[self.extent])
+        )
+        return replace(
+            self, values=(self.values / np.where(self.values > 0, inside, against)).clip(-1, 1)
+        )
 
     def votes(self, window: Window) -> np.ndarray:
         """From -1 (surely background) to 1 (surely object)."""

@@ -19,7 +19,7 @@ from ..inputs import (
 )
 from ..models.base import Model
 from ..protocol import Fit
-from . import storage
+from . import quality, storage
 from .calibration import learn_trust
 from .completion import completed
 from .deviation import Deviation
@@ -27,7 +27,6 @@ from .fits import CERTAIN, Fits
 from .fitting import Estimate, Fitter
 from .locating import Start, find, on_grid, place, warm_start
 from .observation import Observation
-from .quality import plausibility, share_below
 from .record import FEWEST_TO_CALIBRATE, Record
 from .robust import robust_estimate
 from .sampling import draw_in_image, draw_masks, draw_parts
@@ -134,7 +133,7 @@ class Prior:
         Pixels that are not `known` are filled in. `Fit.outliers` says where the input was
         distrusted. `method` is "cut", or one that the model offers (ShapeOdds: "bianco-yohai").
         """
-        seen = self._observe(observed, known, spacing)
+        seen = self._observe(observed, known, spacing).stretched()
         if (found := find(self.fitter, seen, box, init)) is None:
             return self._fits.empty(seen)
         scene, match = found
@@ -253,7 +252,7 @@ class Prior:
     def typicality(self, mask: ArrayLike, *, spacing: Spacing = None) -> float:
         """The share of real, unseen shapes that are less plausible than `mask`, from 0 to 1.
 
-        Real masks spread evenly over that range; failed, empty and full ones lie near 0.
+        Real masks spread about evenly over that range; failed, empty and full ones lie near 0.
         """
         held_out = self.record.held_out
         if not held_out:
@@ -265,7 +264,8 @@ class Prior:
         seen = self._observe(mask, None, spacing).hardened()
         if seen.values.min() > 0 or (placed := place(self.fitter, seen, None)) is None:
             return 0.0
-        return share_below(float(plausibility(self.fitter, [placed[0]], [placed[1]])[0]), held_out)
+        scores = quality.plausibility(self.fitter, [placed[0]], [placed[1]])
+        return quality.typicality(scores, np.array(held_out))
 
     def deviation(self, mask: ArrayLike, *, spacing: Spacing = None) -> Deviation:
         """Where, and by how much, a mask departs from the shape that the prior expects there."""

@@ -39,8 +39,8 @@ class Record:
     """How many masks were learned from."""
     needs_spacing: bool
     """Whether their pixels were not square, so that spacing is never guessed."""
-    held_out: tuple[float, ...]
-    """The sorted plausibilities of masks that the model had not yet seen."""
+    held_out: tuple[tuple[float, ...], ...]
+    """The two scores of `plausibility` for each mask that the prior had not yet seen."""
     usual: UsualPlace | None
     labels: tuple[int, ...] = ()
     """The values other than 0 in the training set, if it held label maps."""

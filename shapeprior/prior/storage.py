@@ -81,7 +81,7 @@ def _record(fields: dict[str, Any], ndim: int) -> Record:
     return Record(
         int(fields["shapes"]),
         bool(fields["needs_spacing"]),
-        _vector(fields["held_out"], len(fields["held_out"])),
+        tuple(_vector(scores, 2) for scores in fields["held_out"]),
         None
         if usual is None
         else UsualPlace(_vector(usual["center"], ndim), float(usual["scale"])),

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -34,7 +35,7 @@ class Run:
         report: Callable[[float], object],
     ) -> None:
         self._model, self._examples, self._rng, self._report = model, examples, rng, report
-        self._scores: list[float] | None = None
+        self._scores: list[list[float]] | None = None
         self._path, self._saved = None if checkpoint is None else Path(checkpoint), time.monotonic()
         if self._path:
             digest = hashlib.sha256(repr(model).encode())
@@ -46,8 +47,8 @@ class Run:
 
     def finish(
         self, aligned: Alignment, held_out: dict[int, Pyramid], stream: Stream | None
-    ) -> tuple[Fitter, tuple[float, ...]]:
-        """The trained model in its frame, and the sorted scores of the held-out shapes.
+    ) -> tuple[Fitter, tuple[tuple[float, ...], ...]]:
+        """The trained model in its frame, and the scores of the held-out shapes.
 
         With a stream, the model never learns from those: it has plenty.
         """
@@ -56,9 +57,12 @@ class Run:
         def fitter() -> Fitter:
             return Fitter(self._model, aligned.frame, aligned.space, gallery)
 
-        def scores() -> list[float]:
+        def scores() -> list[list[float]]:
             scenes, poses = list(held_out.values()), [aligned.poses[i] for i in held_out]
-            return plausibility(fitter(), scenes, poses).tolist() if held_out else []
+            sources = self._examples.source[: len(gallery.shapes)]
+            barred = (*gallery.suspects, *np.flatnonzero(np.isin(sources, list(held_out))))
+            blind = replace(fitter(), gallery=replace(gallery, suspects=barred))
+            return plausibility(blind, scenes, poses).tolist() if held_out else []
 
         if stream is not None:
             self._learn(self._examples.without(list(held_out)), 0, SAMPLE_SHARE)
@@ -72,7 +76,7 @@ class Run:
             self._learn(self._examples, FIRST_SHARE if held_out else 0, 1)
         if self._path:
             self._path.unlink(missing_ok=True)
-        return fitter(), tuple(sorted(self._scores or ()))
+        return fitter(), tuple(map(tuple, self._scores or ()))
 
     def _between(self, start: float, end: float) -> Callable[[float], object]:
         """Reports a stage's progress as that of the whole."""
