@@ -21,8 +21,8 @@ SURROUNDINGS = 0.12  # of the box's size, on each side: the sample of the backgr
 COARSE_BLOCKS = 12_000  # in the box
 FINER, FINER_IN_BAND = 2, 4  # along each axis: the next cut of the whole box, and each of a band
 NEARLY_FULL = 0.6  # of the pixels: so many blocks are not worth the resampling
-ASKS_THE_PRIOR = True, True, False, True, False  # in each round; colours and cut take turns in all
-ROUNDS_WITHOUT_OCCLUDERS = 3  # at first, the outline is too rough to tell what crosses it
+ASKS_THE_PRIOR = True, True, False, True  # in each round; colours and cut take turns in all
+ROUNDS_WITHOUT_OCCLUDERS = 2  # at first, the outline is too rough to tell what crosses it
 SEARCHES = 3  # for an object without a box
 FOUND_MARGIN = 0.08  # of its size, on each side of the box that it then gets
 

@@ -14,10 +14,11 @@ from .matching import Match, Matcher, Scene
 from .pose_space import NO_POSE, PoseSpace
 from .search import Search
 
-CANDIDATES = 30  # poses from the coarse search
+CANDIDATES, CANDIDATES_IN_BOX = 30, 16  # poses from the coarse search
 BEAM_ROUNDS, BEAM_WIDTH, ALIGNING_STEPS = 2, 3, 4  # of the search around those
 START_WEIGHT, ANCHOR_WEIGHT = 0.18, 0.37  # of a cell of the gallery's consensus
 EVIDENCE_WEIGHT, EVIDENCE_DOUBT = 0.11, 0.04
+COLD_STEPS = 2  # of the model, where there is no earlier posterior to resume
 STEADY = 0.03  # of the predicted shape: a smaller change in a step is convergence
 SETTLED = 0.2  # cells that the outline moves in a step of the pose
 
@@ -71,7 +72,8 @@ class Fitter:
     def find(self, scene: Scene, spacing: tuple[float, ...] | None) -> Match:
         """Search the whole scene, or its box."""
         assert self.space is not None
-        poses = self._search.candidates(scene.counts, spacing, scene.box, CANDIDATES)
+        count = CANDIDATES if scene.box is None else CANDIDATES_IN_BOX
+        poses = self._search.candidates(scene.counts, spacing, scene.box, count)
         matcher = Matcher(self.gallery, self.frame, self.space, scene, poses)
         matcher.explore(BEAM_ROUNDS, BEAM_WIDTH)
         # In a clean scene, aligning areas finds the angle better than the steps of the search.
@@ -102,7 +104,7 @@ class Fitter:
         """The model's version of a match."""
         pose = self.place(match.consensus, match.pose, 2)
         counts = np.float32(START_WEIGHT) * self.consensus(match, pose)
-        return Estimate(pose, self.model.infer(counts, warm, steps=1 if warm else 2))
+        return Estimate(pose, self.model.infer(counts, warm, steps=1 if warm else COLD_STEPS))
 
     def consensus(self, match: Match, pose: Pose) -> np.ndarray:
         """A match's counts on the grid; beyond them lies background."""
@@ -121,7 +123,7 @@ class Fitter:
             self.counts(scene, pose), consensus[1], EVIDENCE_DOUBT
         )
         counts[:2] += np.float32(ANCHOR_WEIGHT) * consensus
-        posterior = self.model.infer(counts, warm, steps=1 if warm else 3)
+        posterior = self.model.infer(counts, warm, steps=1 if warm else COLD_STEPS)
         return Estimate(pose, replace(posterior, converged=_settled(posterior, warm)))
 
     def step(self, scene: Pyramid, estimate: Estimate, *, doubt: float, temper: float) -> Estimate:

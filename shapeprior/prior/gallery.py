@@ -13,7 +13,7 @@ from ..geometry.windows import Window
 from .outlines import contrast
 
 BLOCKS = {2: 1200, 3: 4000}
-RANK = 160  # of the table of scores: as good as the full one, and five times as fast
+RANK = 112  # of the table of scores: as good as the full one, and seven times as fast
 TOLERANCE = 0.5  # cells that two outlines may lie apart
 ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
 WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
