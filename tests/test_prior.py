@@ -6,6 +6,7 @@ from scenes import QUICK, band, disc, placed
 from scipy import ndimage as ndi
 
 import shapeprior as sp
+from shapeprior.prior.gallery import Gallery
 from shapeprior.testing import check_prior
 
 
@@ -225,3 +226,13 @@ def test_tiny_images_are_no_object(prior, shape):
 def test_log_prob_takes_masks_of_different_sizes(prior, animals):
     masks = [animals[30], placed(animals[31])]
     assert_array_equal(prior.log_prob(masks), [prior.log_prob(mask) for mask in masks])
+
+
+def test_the_gallery_predicts_one_half_from_the_other():
+    """Bars whose left and right halves are equally tall; the heights near 9 are missing."""
+    rows = np.arange(20)[:, None] + np.zeros(12)
+    bars = np.array([rows < height for height in [*range(3, 8), *range(11, 17)] * 8])
+    gallery = Gallery.of(np.stack([~bars, bars], 1).astype(np.float32))
+    for height in (4, 9, 15):
+        counts = np.stack([rows >= height, rows < height]) * (np.arange(12) < 6)
+        assert gallery.regressed(np.float32(counts))[:, -1].sum() == pytest.approx(height, abs=0.3)

@@ -19,6 +19,9 @@ ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it 
 WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
 LOCAL_VOTERS, LOCAL_REACH = 350, 2.6  # shapes, and cells
 DISSENT = 0.01  # the least share of a local vote that either side is taken to have
+REGRESSORS, RIDGE = 300, 0.5
+BANDWIDTH = 0.7  # of the mean squared distance between those shapes
+TELLING_CELLS = 1200  # by which they are compared
 MAX_SHAPES, MAX_BYTES = 1200, 1 << 24
 
 
@@ -140,6 +143,33 @@ class Gallery:
         weights = np.exp(np.maximum(nats - nats.max(0), -30))
         share = ((weights * shapes).sum(0) / weights.sum(0)).clip(DISSENT, 1 - DISSENT)
         return np.log(share / (1 - share))
+
+    @cached_property
+    def _variance(self) -> np.ndarray:
+        """Of each cell among the shapes, as if they were binary."""
+        mean = self.usable.mean(0, np.float32).ravel() / 255
+        return mean * (1 - mean)
+
+    def regressed(self, counts: np.ndarray) -> np.ndarray:
+        """Each cell's probability, by kernel ridge regression on the shapes nearest to `counts`.
+
+        Unlike a vote of those shapes, this can extrapolate: a leg bent further than any of theirs.
+        """
+        background, inside = counts[:2].reshape(2, -1)
+        weights, shapes = background + inside, self.usable.reshape(len(self.usable), -1)
+        used = np.sort(np.argsort(-weights * self._variance)[:TELLING_CELLS])
+        offsets = shapes.take(used, 1) * np.float32(1 / 255)
+        offsets -= inside[used] / (weights[used] + np.float32(1e-9))
+        offsets *= np.sqrt(weights[used])
+        distances = np.vecdot(offsets, offsets)
+        nearest = np.argsort(distances)[:REGRESSORS]
+        offsets, distances = offsets[nearest], distances[nearest]
+        apart = distances[:, None] + distances - 2 * (offsets @ offsets.T)
+        width = BANDWIDTH * apart.mean() + np.float32(1e-6)
+        kernel = np.exp(-apart.clip(0) / width) + RIDGE * np.eye(len(apart), dtype=np.float32)
+        shares = np.linalg.solve(kernel, np.exp(-distances / width))
+        shares += (1 - shares.sum()) / len(shares)
+        return np.tensordot(shares / 255, self.usable[nearest], 1)
 
     @cached_property
     def _reaches(self) -> tuple[np.ndarray, np.ndarray]:

@@ -178,7 +178,7 @@ class Prior:
             return self._fits.empty(seen)
         scene, match = found
         estimate = self.fitter.start(match, warm_start(self.fitter, init))
-        return self._fits.believing(seen, completed(self.fitter, scene, match, estimate))
+        return self._fits.believing(seen, completed(self.fitter, scene, estimate))
 
     def log_prob(
         self, mask: ArrayLike, *, given: ArrayLike | None = None, spacing: Spacing = None
