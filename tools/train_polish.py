@@ -26,11 +26,11 @@ from shapeprior.geometry.resample import block_means
 from shapeprior.prior.locating import find
 from shapeprior.prior.observation import Observation
 from shapeprior.prior.polishing import DRAFT_SAY
-from shapeprior.prior.robust import drafted
+from shapeprior.prior.robust import PATCHY, drafted
 
 SPECIES, MEMBERS, SPOILINGS = 260, 200, 2
 CHANNELS = 7, 24, 24, 40, 40, 56, 56, 40, 40, 24, 24, 24, 1  # between the convolutions
-STEPS, RATE = 55_000, 3e-3
+STEPS, RATE = 45_000, 3e-3
 BATCH_PIXELS, LARGEST_SIDE = 28_000, 80
 HOPELESS = 0.5  # a prediction that overlaps the truth less has a wrong pose, and teaches nothing
 
@@ -151,7 +151,9 @@ def main():
     options = parser.parse_args()
     jobs = map(delayed(Memory(options.cache, verbose=0).cache(cases_of)), range(SPECIES))
     families = tqdm(Parallel(-1, return_as="generator")(jobs), total=SPECIES, mininterval=30)
-    layers = trained(list(chain.from_iterable(families)), STEPS).layers
+    # The last input plane is the patchiness: the network is never asked about speckle.
+    cases = [case for case in chain.from_iterable(families) if case[-2, 0, 0] >= PATCHY]
+    layers = trained(cases, STEPS).layers
     arrays = chain.from_iterable((one.weight.permute(0, 2, 3, 1), one.bias) for one in layers)
     np.savez(options.output, *(array.detach().half().contiguous().numpy() for array in arrays))
 

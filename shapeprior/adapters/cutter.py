@@ -14,7 +14,8 @@ from .colours import ColourModel
 from .cut_stage import CutStage
 from .features import denoised
 from .shape_term import ShapeTerm
-from .view import View, ViewedTerm
+from .view import View
+from .viewed_term import ViewedTerm
 
 F = np.float32
 SURROUNDINGS = 0.12  # of the box's size, on each side: the sample of the background

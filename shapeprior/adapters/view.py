@@ -10,10 +10,9 @@ from ..geometry import windows
 from ..geometry.pose import affine, as_floats
 from ..geometry.resample import resized
 from ..geometry.windows import Window
-from ..inputs import Spacing, as_spacing, as_window
+from ..inputs import Spacing, as_spacing
 from ..protocol import Fit, ShapePrior
 from .features import features_of
-from .shape_term import ShapeTerm
 
 COARSE = {2: 1 << 14, 3: 1 << 17}
 """Blocks in a view that a prior is fitted to: several for each cell of a model's grid."""
@@ -163,36 +162,6 @@ class View:
     def lifted(self, fit: Fit) -> Fit:
         """A fit to the blocks as a fit to the image."""
         return _moved(fit, self.matrix, self.image_shape, self.window, self._spacing)
-
-
-class ViewedTerm:
-    """A shape term in the blocks of a view. A prior that may not take those is shown the image."""
-
-    def __init__(self, term: ShapeTerm, view: View) -> None:
-        self._view, self._term, self.weight = view, term, term.weight
-        self._is_direct = takes_views(term.prior, view.image_shape, term.spacing)
-        if self._is_direct:
-            box = (
-                None if term.box is None else view.in_blocks(as_window(term.box, view.image_shape))
-            )
-            self._term = ShapeTerm(term.prior, weight=term.weight, box=box, spacing=view.spacing)
-
-    @property
-    def fit(self) -> Fit | None:
-        """The latest, to the image."""
-        fit = self._term.fit
-        return self._view.lifted(fit) if fit and self._is_direct else fit
-
-    def forget(self) -> None:
-        """Search for the pose afresh next time."""
-        self._term.fit = None
-
-    def update(self, evidence: np.ndarray, beyond: float) -> np.ndarray:
-        """As `ShapeTerm.update`, given also the evidence `beyond` the view."""
-        if self._is_direct:
-            return self._term.update(evidence=evidence)
-        log_odds = self._term.update(evidence=self._view.in_image(evidence, beyond))
-        return self._view.reduced(log_odds.__getitem__)
 
 
 def _moved(

@@ -24,6 +24,8 @@ class Blocks:
         footprint = windows.footprint(matrix, grid)
         grown = windows.grown(footprint, OVERHANG * np.array(windows.shape_of(footprint)))
         self.window = windows.clipped(grown, observation.shape)
+        if 0 in windows.shape_of(self.window):  # the pose has left a tiny image
+            self.window = windows.whole(observation.shape)
         cells_per_pixel = np.linalg.norm(np.linalg.inv(matrix[:-1, :-1]), axis=0)
         self.factors = tuple(np.maximum(1 / cells_per_pixel + LEEWAY, 1).astype(int).tolist())
         self.size = float(np.prod(cells_per_pixel * self.factors) ** (1 / len(grid)))

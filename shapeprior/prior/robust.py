@@ -23,6 +23,7 @@ GUIDE_LIMIT = 4.5  # nats
 GUIDE_SHARE, LOCAL_GUIDE_SHARE = 0.18, 0.5  # that the first prediction keeps in later ones
 VOTE_WEIGHT, DETAIL_WEIGHT = 1.3, 1.8  # under speckle: of the gallery, and of nearby pixels
 NEAR, FAR = 0.85, 2.0  # blocks: those pixels count as far as they differ from their surroundings
+PATCHY = 0.5  # the patchiness below which errors are taken for speckle
 SPOILED = 0.02  # of the mask's area: a cut that changed less is left as it is
 CONTEXT = 6  # blocks around the shape that the network sees
 SOFT_SIGN = 4.0  # nats: the scale on which it is shown log-odds
@@ -52,10 +53,11 @@ class Draft:
         return near, np.stack(np.broadcast_arrays(*(m[near] for m in maps), *numbers), dtype=F)
 
     def needs_polish(self) -> bool:
-        """Whether this is an image, in which there was something to repair."""
+        """Whether this is an image, in which there were patches to repair."""
         votes = self.blocks.votes
         changed = np.count_nonzero(np.where(self.mask, votes < 0, votes > 0))
-        return votes.ndim == 2 and bool(changed > SPOILED * np.count_nonzero(self.mask))
+        is_spoiled = bool(changed > SPOILED * np.count_nonzero(self.mask))
+        return votes.ndim == 2 and is_spoiled and self.noise.patchiness >= PATCHY
 
 
 def drafted(fitter: Fitter, observation: Observation, estimate: Estimate) -> Draft:
@@ -66,7 +68,7 @@ def drafted(fitter: Fitter, observation: Observation, estimate: Estimate) -> Dra
     telling = _without_bystander(blocks.votes, log_odds)
     noise = Noise.estimate(telling, guide)
     share = GUIDE_SHARE
-    if noise.patchiness < 0.5:
+    if noise.patchiness < PATCHY:
         guide, share = _local_guide(fitter, blocks, estimate, noise), LOCAL_GUIDE_SHARE
 
     def repaired() -> tuple[np.ndarray, Noise]:
