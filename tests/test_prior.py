@@ -73,6 +73,13 @@ def test_smooth_blobs_are_not_typical(prior, animals):
         assert prior.typicality(blob) < 0.05
 
 
+def test_a_volume_is_repaired_too(organ_prior):
+    truth = sp.datasets.organs(1, rng=5)[0] > 0
+    for where, rate in (("background", 0.05), ("both", 0.1)):
+        spoiled = sp.evaluation.corrupt(truth, rate, where)
+        assert iou(organ_prior.robust_fit(spoiled, spacing=1).mask, truth) > 0.8
+
+
 def test_good_masks_are_left_alone(prior, animals):
     for mask in animals[30:]:
         assert iou(prior.robust_fit(mask).mask, mask) > 0.995

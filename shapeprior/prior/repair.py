@@ -21,6 +21,7 @@ MISFIT_RATE = 0.013  # the share of such pixels that even a good mask has
 LEAST_RATE = 0.006
 SMOOTHNESS = 0.2, 0.45  # of errors that are speckle, and that are patches
 PREDICTION_LIMIT = 4.8  # nats
+CELL_WEIGHT = {2: 1, 3: 4}  # on its coarser grid, a volume has far more outline for each cell
 OBJECT_BONUS = 0.18  # nats: offsets a cut's taste for short outlines
 
 # Each for speckle, and for patches.
@@ -84,6 +85,7 @@ def repair(votes: np.ndarray, log_odds: np.ndarray, noise: Noise, size: float) -
     clutter, gap = noise.surprise * noise.between(PIXEL_WEIGHT)
     unary = PREDICTION_LIMIT * np.tanh((log_odds + OBJECT_BONUS) / PREDICTION_LIMIT)
     unary *= noise.between(PREDICTION_WEIGHT)
+    size *= CELL_WEIGHT[votes.ndim]
     unary = (size * (unary + votes * np.where(votes > 0, clutter, gap))).astype(np.float32)
     costs = noise.pair_costs()
     for axis, end in product(range(votes.ndim), (0, -1)):
