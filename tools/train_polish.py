@@ -3,7 +3,7 @@
     python tools/train_polish.py shapeprior/prior/polishing.npz
 
 For each made-up species it trains a prior, spoils unseen members, and lets the robust loop draft a
-repair. The network learns to turn those drafts into the truth. This takes about an hour of CPU.
+repair. The network learns to turn those drafts into the truth. This takes under an hour of CPU.
 Run it again after a change to what `Draft.planes` holds.
 """
 
