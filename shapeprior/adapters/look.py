@@ -18,7 +18,7 @@ F = np.float32
 EVIDENCE_LIMIT, EVIDENCE_BIAS = 4.6, 0.4  # nats; gaps are commoner than clutter
 SPRAWL = 4  # a view with this many times the fit's volume is mostly clutter, and too coarse
 LEAST_BLOCKS = 24  # a speck has no shape
-LEAST_THIN, SPECK = 96, 0.03  # a thin piece has so many blocks, or this share of a thumbnail
+LEAST_THIN, SPECK = 96, 0.015  # a thin piece has so many blocks, or this share of a thumbnail
 LEAST_PIECE = 0.1  # of a mask
 CLEARLY_BETTER = 0.03  # in overlap
 LEAST_CONTRAST = 0.08  # between the mean probabilities in and around blobs that are more than noise
@@ -84,10 +84,8 @@ class Look:
         smooth = blur(self.inside, 2.0)
         body = smooth > 0.5
         if is_thin := np.count_nonzero(body) < LEAST_BLOCKS:  # or there are only specks
-            strong = self.inside > self.inside.max() / 2
-            body = _large_components(
-                strong, np.clip(SPECK * np.prod(self._seen.shape), LEAST_BLOCKS, LEAST_THIN)
-            )[0]
+            least = np.clip(SPECK * np.prod(self._seen.shape), LEAST_BLOCKS, LEAST_THIN)
+            body = _large_components(self.inside > self.inside.max() / 2, least)[0]
         if self._seen.extent is None or not body.any():
             return "empty"
         if body.all():
