@@ -12,6 +12,7 @@ from PIL import Image
 
 import shapeprior as sp
 from shapeprior.adapters import Tracker, overlay
+from shapeprior.geometry.overlap import overlap
 from shapeprior.io import atomic_path
 
 
@@ -22,9 +23,8 @@ def panel(clip: sp.datasets.Clip, prior: sp.Prior, weight: float, title: str) ->
         tracker.start(clip.frames[0], mask=clip.masks[0]),
         *map(tracker.update, clip.frames[1:]),
     ]
-    masks = np.array([step.mask for step in steps])
-    overlaps = (masks & clip.masks).sum((1, 2)) / (masks | clip.masks).sum((1, 2))
-    print(f"{title}: IoU {overlaps.mean():.2f}")
+    overlaps = [overlap(step.mask, truth) for step, truth in zip(steps, clip.masks, strict=True)]
+    print(f"{title}: IoU {np.mean(overlaps):.2f}")
     pictures = np.array(list(map(overlay, clip.frames, steps)))
     for picture in pictures:
         cv2.putText(

@@ -1,4 +1,4 @@
-"""Shapes and damage for the tests."""
+"""Shapes, damage and stand-in priors for the tests."""
 
 import cv2
 import numpy as np
@@ -6,6 +6,21 @@ import numpy as np
 import shapeprior as sp
 
 QUICK = sp.models.ShapeOdds(factors=12, rounds=5)
+
+
+def protocol_only(prior):
+    """A 2-D prior as a user would write it, with no method or option beyond the protocol."""
+
+    class Own:
+        ndim, log_prob, complete, sample = 2, prior.log_prob, prior.complete, prior.sample
+
+        def infer(self, evidence, *, box=None, init=None):
+            return prior.infer(evidence, box=box, init=init)
+
+        def robust_fit(self, observed, *, known=None, box=None, init=None):
+            return prior.robust_fit(observed, known=known, box=box, init=init)
+
+    return Own()
 
 
 def placed(mask, center=(170, 250), angle=0, scale=1, mirrored=False, shape=(300, 400)):

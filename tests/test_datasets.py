@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from measures import iou
 from scipy import ndimage
 
 from shapeprior.datasets import animals, scene
@@ -51,7 +52,7 @@ def test_scenes_are_neither_trivial_nor_hopeless_for_grabcut():
         photo, classes = scene(mask, rng=index), np.zeros(mask.shape, np.uint8)
         cv2.grabCut(photo.image, classes, photo.box, None, None, 3, cv2.GC_INIT_WITH_RECT)
         found = classes == cv2.GC_PR_FGD
-        scores.append((found & mask).sum() / (found | mask).sum())
+        scores.append(iou(found, mask))
     assert 0.6 < np.mean(scores) < 0.9
 
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from measures import iou
-from scenes import QUICK, bean, disc, in_parts, placed
+from scenes import QUICK, bean, disc, in_parts, placed, protocol_only
 
 import shapeprior as sp
 from shapeprior.adapters import graph_cut
@@ -106,16 +106,8 @@ def test_a_blank_photo_is_not_called_the_object(prior, grain):
 
 
 def test_a_users_own_prior(prior, photo):
-    class Own:
-        ndim, log_prob, complete, sample = 2, prior.log_prob, prior.complete, prior.sample
-
-        def infer(self, evidence, *, box=None, init=None):
-            return prior.infer(evidence, box=box, init=init)
-
-        def robust_fit(self, observed, *, known=None, box=None, init=None):
-            return prior.robust_fit(observed, known=known, box=box, init=init)
-
-    assert iou(*(graph_cut(photo.image, p, photo.box).mask for p in (prior, Own()))) > 0.93
+    own = protocol_only(prior)
+    assert iou(*(graph_cut(photo.image, p, photo.box).mask for p in (prior, own))) > 0.93
 
 
 def test_part_labels(animals, photo):

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pytest
 from measures import iou
+from scenes import protocol_only
 
 import shapeprior as sp
 from shapeprior.adapters import Tracker, overlay
@@ -192,16 +193,7 @@ def test_a_wrong_hint_is_ignored(prior, hint):
 
 
 def test_a_prior_with_only_the_protocols_methods(prior):
-    class Own:
-        ndim, log_prob, complete, sample = 2, prior.log_prob, prior.complete, prior.sample
-
-        def infer(self, evidence, *, box=None, init=None):
-            return prior.infer(evidence, box=box, init=init)
-
-        def robust_fit(self, observed, *, known=None, box=None, init=None):
-            return prior.robust_fit(observed, known=known, box=box, init=init)
-
-    assert iou(started(Own()).update(walk().frames[6]).mask, walk().masks[6]) > 0.8
+    assert iou(started(protocol_only(prior)).update(walk().frames[6]).mask, walk().masks[6]) > 0.8
 
 
 @pytest.mark.parametrize("window", [np.s_[:], np.s_[:1, :1], np.s_[4:5], np.s_[-3:, -3:]])

@@ -67,10 +67,11 @@ def graph_cut(
     if marks is not None:
         probability = np.where(marks == 0, probability, marks > 0)
     mask = probability > 0.5
-    visible = seen & mask & ~cutter.hidden(mask)
+    blocks = cutter.blocks_of(mask)
+    visible = seen & mask & ~cutter.hidden(blocks)
     if marks is not None:
         visible |= marks > 0
-    if fit.status == "ok" and not cutter.is_set_off(mask):  # the prior alone has drawn it
+    if fit.status == "ok" and not cutter.is_set_off(blocks):  # the prior alone has drawn it
         fit = replace(fit, status="poor_fit")
     return Segmentation(mask, visible, probability, fit)
 

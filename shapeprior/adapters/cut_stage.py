@@ -1,6 +1,6 @@
 """The cuts of one view of a photo."""
 
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -28,7 +28,11 @@ class CutStage:
         self.in_box = reduce(np.logical_and, ((at > 0) & (at < 1) for at in self.places))
         self.marks = None if marks is None else np.sign(view.reduced(marks.__getitem__))
         self._offsets = half_neighbourhood(len(view.shape))[0]
-        self._affinities = affinities(features)
+
+    @cached_property
+    def _affinities(self) -> np.ndarray:
+        """Made at the first cut: the search for a box never cuts its fine stage."""
+        return affinities(self.features)
 
     def scribbled_middle(self) -> list[float]:
         """Where the object's scribbles lie in the box; its middle if there are none."""

@@ -119,21 +119,22 @@ class Cutter:
         self._recolour(expected, visible)
         return self._full.in_image(self._fine_cut(expected), False)
 
-    def is_set_off(self, mask: np.ndarray) -> bool:
-        """Whether a mask differs in colour from the rest of the box, as a real object does."""
-        stage = self._coarse
-        inside = stage.view.reduced(mask.__getitem__) > 0.5
-        outside = stage.in_box & ~inside
+    def blocks_of(self, mask: np.ndarray) -> np.ndarray:
+        """A mask of the image, on the coarse view."""
+        return self._coarse.view.reduced(mask.__getitem__) > 0.5
+
+    def is_set_off(self, inside: np.ndarray) -> bool:
+        """Whether some blocks differ in colour from the rest of the box, as a real object does."""
+        outside = self._coarse.in_box & ~inside
         if not (inside.any() and outside.any()):
             return False
         colour = self._colours.learn(inside, outside, locality=0)
         return bool(colour[inside].mean() - colour[outside].mean() > LEAST_CONTRAST)
 
-    def hidden(self, mask: np.ndarray) -> np.ndarray:
-        """Where something lies in front of a mask."""
-        view = self._coarse.view
-        occluders = self._occluders(view.reduced(mask.__getitem__) > 0.5)
-        return self._full.in_image(view.resampled(occluders, self._full) > NEAR_OCCLUDER, False)
+    def hidden(self, inside: np.ndarray) -> np.ndarray:
+        """The pixels where something lies in front of some blocks."""
+        occluders = self._coarse.view.resampled(self._occluders(inside), self._full)
+        return self._full.in_image(occluders > NEAR_OCCLUDER, False)
 
     def _occluders(self, mask: np.ndarray) -> np.ndarray:
         return self._coarse.occluders(mask, self._colours.crossing(mask))

@@ -48,10 +48,8 @@ RELIEF, RELIEF_CENTER, RELIEF_WIDTH = 1.9, 0.45, 0.062  # the last as a share of
 EDGE_LIMIT = 3.9  # nats
 EDGE_REACH, EDGE_WIDTH = 0.035, 0.017  # of the object's size: for the fit, and for the result
 EDGES_FOR_FIT, EDGES_FOR_RESULT = 3.0, 1.0
-INERTIA, EDGE_TEMPER = (
-    0.45,
-    0.2,
-)  # of the last fit's log-odds; and a block's worth in counts, halved
+INERTIA = 0.45  # of the last fit's log-odds
+EDGE_TEMPER = 0.2  # a block's worth in counts, halved
 HALF_NOISY = 0.1  # the typical 4p(1 - p) inside the shape, of a map whose noise is one half
 DEEP, TYPICAL, BEST = 1.5, 0.6, 0.95  # log-odds; and quantiles of the votes there
 SHARP = 0.1  # the most noise of a map that may be sound
@@ -77,8 +75,9 @@ class Mend:
 def mended(look: Look, weight: float, faults: tuple[float, ...]) -> Mend:
     """`faults` are the segmenter's usual shares of gaps and of clutter, if those are known."""
     term, guide = look.term(), look.fit.object_log_odds
-    noise = _noise(2 * look.inside - 1, guide) * min(weight, 1)
-    votes = _without_grain(2 * look.inside - 1)
+    raw_votes = 2 * look.inside - 1
+    noise = _noise(raw_votes, guide) * min(weight, 1)
+    votes = _without_grain(raw_votes)
     sound, is_foreign = _checked(look) if noise < SHARP else (F(0), False)
 
     def trust_by(log_odds: np.ndarray, suspicion: Suspicion) -> np.ndarray:

@@ -62,8 +62,10 @@ def resized(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The last two or three axes at another size: area means to shrink, linear to stretch."""
     array, given = np.asarray(array, np.float32), array.shape[-len(shape) :]
     stack = array.shape[: -len(shape)]
-    if given == shape or not (array.size and all(shape)):
-        return array if given == shape else np.zeros((*stack, *shape), np.float32)
+    if given == shape:
+        return array
+    if not (array.size and all(shape)):
+        return np.zeros((*stack, *shape), np.float32)
     if len(shape) == 3:
         if shape[0] > given[0]:  # resize the planes while they are few
             array = resized(array, shape[1:])

@@ -37,7 +37,8 @@ def write(path: str | PathLike[str], header: dict[str, Any], arrays: dict[str, n
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
             entry = zipfile.ZipInfo(f"{name}.npy")
-            entry.compress_type = PACKINGS[array.dtype == np.uint8]  # floats hardly shrink
+            if array.dtype == np.uint8:  # floats hardly shrink
+                entry.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(entry, "w") as member:
                 np.save(member, np.ascontiguousarray(array), allow_pickle=False)
         if excess := _excess(archive):

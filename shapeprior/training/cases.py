@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..geometry.overlap import overlap
 from ..inputs import Spacing, as_numbers
 from ..protocol import MAX_LOG_ODDS, Fit
 from .corruption import surroundings
@@ -50,8 +51,8 @@ class Case:
         window = surroundings(self.mask)
         right = np.where(self.mask, probability, 1 - probability)[window][self.known[window]]
         found = (probability > 0.5) & self.known
-        overlap = (found & self.mask).sum() / (found | self.mask).sum()
-        return Score(-np.log(right.clip(LEAST_PROBABILITY)).mean(dtype=float), overlap)
+        iou = overlap(found, self.mask)
+        return Score(-np.log(right.clip(LEAST_PROBABILITY)).mean(dtype=float), iou)
 
 
 def cases(masks: Masks, ndim: int, spacing: Spacing, name: str = "masks") -> Iterator[Case]:

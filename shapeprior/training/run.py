@@ -58,11 +58,13 @@ class Run:
             return Fitter(self._model, aligned.frame, aligned.space, gallery)
 
         def scores() -> list[list[float]]:
+            if not held_out:
+                return []
             scenes, poses = list(held_out.values()), [aligned.poses[i] for i in held_out]
             sources = self._examples.source[: len(gallery.shapes)]
             barred = (*gallery.suspects, *np.flatnonzero(np.isin(sources, list(held_out))))
             blind = replace(fitter(), gallery=replace(gallery, suspects=barred))
-            return plausibility(blind, scenes, poses).tolist() if held_out else []
+            return plausibility(blind, scenes, poses).tolist()
 
         if stream is not None:
             self._learn(self._examples.without(list(held_out)), 0, SAMPLE_SHARE)
