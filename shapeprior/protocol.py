@@ -1,6 +1,7 @@
 """The contract between priors and the loops that use them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -38,6 +39,23 @@ class Parts:
     """``(parts, *window)``: the share of each part that was observed; all zero where none was."""
 
 
+class _Deferred:
+    """A field that may be given as a function, which is called on first use.
+
+    A verdict costs more than the fit itself, and a loop that fits again and again never reads it.
+    """
+
+    def __get__(self, fit: "Fit | None", owner: object = None) -> Status:
+        if fit is None:
+            return "ok"
+        if callable(vars(fit)["status"]):
+            vars(fit)["status"] = vars(fit)["status"]()
+        return vars(fit)["status"]
+
+    def __set__(self, fit: "Fit", status: Status | Callable[[], Status]) -> None:
+        vars(fit)["status"] = status
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """A prior's answer to an observation.
@@ -61,7 +79,7 @@ class Fit:
     observed: np.ndarray | None = field(default=None, repr=False)
     """In `window`, positive where the input said object, negative for background, 0 for unknown.
     By default, `evidence`."""
-    status: Status = "ok"
+    status: _Deferred = _Deferred()
     """Not "ok" if no object was seen ("empty", like `mask`) or another one ("poor_fit")."""
     support: float = 1.0
     """The share of the predicted shape that was really observed."""
@@ -73,6 +91,18 @@ class Fit:
     """For a mixture, the index of the component that explains the observation best."""
     parts: Parts | None = field(default=None, repr=False)
     """With parts, `probability` and `log_odds` are ``(classes, ...)``, background first."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether `status` is "empty". Unlike `status`, this never waits for a verdict."""
+        return vars(self)["status"] == "empty"
+
+    def replaced(self, **changes: Any) -> "Fit":
+        """A copy with other fields. Unlike `dataclasses.replace`, this asks for no verdict."""
+        return Fit(**{one.name: vars(self)[one.name] for one in fields(self)} | changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def render(self, grid_log_odds: np.ndarray) -> np.ndarray:
         """Carry log-odds from the model's grid to `window`."""
@@ -152,11 +182,43 @@ class Fit:
         return self._whole(np.where(observed > 0, 1 - inside, inside * (observed < 0)), 0)
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What sets a prior apart from one that takes a binary mask of any size, at any scale."""
+
+    labels: tuple[int, ...] = ()
+    """The label of each part, if it takes label maps."""
+    input_shape: tuple[int, ...] | None = None
+    """The only size of image that it takes, if it has no pose. Adapters then crop nothing."""
+    takes_spacing: bool = False
+    """Whether its methods take `spacing=`. It is then told the size of a shrunk image's pixels."""
+    needs_spacing: bool = False
+    """Whether it refuses an image whose pixel size is not given."""
+    usual_place: Callable[..., Fit] | None = None
+    """``usual_place(shape, spacing=...)`` is the fit at which a level set starts by default."""
+
+    def check(self, shape: tuple[int, ...], spacing: object) -> None:
+        """Raise `ValueError` for an image that the prior cannot take."""
+        if self.input_shape not in (None, shape):
+            raise ValueError(
+                f'this prior was trained with align="none", and takes only inputs of shape '
+                f"{self.input_shape}, not {shape}"
+            )
+        if self.needs_spacing and spacing is None:
+            raise ValueError("this prior was trained on pixels that are not square; pass spacing=")
+
+
+def traits_of(prior: "ShapePrior") -> Traits:
+    """The protocol's one optional member."""
+    return getattr(prior, "traits", Traits())
+
+
 @runtime_checkable
 class ShapePrior(Protocol):
-    """What adapters need. Any class with these methods works in all of them.
+    """All that adapters use. Any class with these methods works in all of them.
 
-    `init` is an earlier `Fit`, to resume from, or a `Pose`, to start at.
+    One member is optional: `traits`, a `Traits`. `init` is an earlier `Fit`, to resume from, or a
+    `Pose`, to start at. Adapters may pass a window of the image, shrunk.
     `shapeprior.testing.check_prior` tests the contract.
     """
 

@@ -12,16 +12,22 @@ import shapeprior
 
 PACKAGE = Path(shapeprior.__file__).parent
 BASE = {"kernels", "geometry", "inputs", "protocol"}
+ENGINE = {"models", "registration", "correction", "inference", "storage"}
 MAY_IMPORT = {
     "kernels": set(),
     "geometry": {"kernels"},
     "inputs": {"geometry"},
     "protocol": BASE,
     "models": {"kernels", "geometry"},
-    "prior": {*BASE, "models", "io.atomic", "__version__"},
-    "training": {*BASE, "models", "prior"},
+    "networks": set(),
+    "registration": {*BASE, "models"},
+    "correction": {*BASE, "models", "networks", "registration"},
+    "inference": {*BASE, "models", "registration", "correction"},
+    "storage": {*BASE, "models", "registration", "correction", "io.atomic"},
+    "prior": {*BASE, *ENGINE},
+    "training": {*BASE, *ENGINE, "prior"},
     "evaluation": {"training"},
-    "adapters": BASE,
+    "adapters": {*BASE, "networks"},
     "testing": BASE,
     "datasets": {"inputs"},
     "io": {"geometry", "inputs"},

@@ -15,8 +15,8 @@ from fuzzing import EXAMPLES, slots
 from numpy.testing import assert_array_equal
 
 import shapeprior as sp
-from shapeprior.prior import archive
-from shapeprior.prior.archive import ModelFileError
+from shapeprior.storage import archive
+from shapeprior.storage.archive import ModelFileError
 
 QUICK = {
     "shapeodds": {"factors": 4, "rounds": 2},

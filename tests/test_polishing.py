@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import ndimage as ndi
 
 import shapeprior as sp
-from shapeprior.prior import polishing, robust
+from shapeprior.correction import polishing, robust
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (5, 9), (40, 45)])

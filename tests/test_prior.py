@@ -6,7 +6,7 @@ from scenes import QUICK, band, disc, placed
 from scipy import ndimage as ndi
 
 import shapeprior as sp
-from shapeprior.prior.gallery import Gallery
+from shapeprior.registration.gallery import Gallery
 from shapeprior.testing import check_prior
 
 

@@ -10,7 +10,7 @@ from measures import iou
 from numpy.testing import assert_array_equal
 
 import shapeprior as sp
-from shapeprior.prior import archive
+from shapeprior.storage import archive
 
 FILES = sorted((Path(__file__).parent / "model_files").glob("version_*/*.shapeprior"))
 each_file = pytest.mark.parametrize("file", FILES, ids=lambda f: f"{f.parent.name}/{f.stem}")

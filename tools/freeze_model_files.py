@@ -9,7 +9,7 @@ from pathlib import Path
 
 import shapeprior as sp
 from shapeprior.models import KDE, MSBM, PCA, SBM, Mixture, ShapeOdds
-from shapeprior.prior.archive import VERSION
+from shapeprior.storage.archive import VERSION
 
 FOLDER = Path(__file__).parents[1] / "tests" / "model_files" / f"version_{VERSION}"
 SMALL = {"grid": (16, 20), "augment": False}

@@ -20,13 +20,13 @@ from torch.nn import functional
 from tqdm import tqdm, trange
 
 import shapeprior as sp
+from shapeprior.correction.polishing import DRAFT_SAY
+from shapeprior.correction.robust import PATCHY, drafted
 from shapeprior.geometry import windows
 from shapeprior.geometry.overlap import overlap
 from shapeprior.geometry.resample import block_means
-from shapeprior.prior.locating import find
-from shapeprior.prior.observation import Observation
-from shapeprior.prior.polishing import DRAFT_SAY
-from shapeprior.prior.robust import PATCHY, drafted
+from shapeprior.registration.locating import find
+from shapeprior.registration.observation import Observation
 
 SPECIES, MEMBERS, SPOILINGS = 260, 200, 2
 CHANNELS = 7, 24, 24, 40, 40, 56, 56, 40, 40, 24, 24, 24, 1  # between the convolutions

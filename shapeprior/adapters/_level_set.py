@@ -11,7 +11,7 @@ from ..geometry.overlap import overlap
 from ..geometry.windows import Window
 from ..inputs import Box, Spacing, as_image, as_mask, as_window
 from ..kernels.logistic import sigmoid
-from ..protocol import Fit, ShapePrior
+from ..protocol import Fit, ShapePrior, traits_of
 from .evolution import ENERGIES, Callback, Reason, Run, Stage
 from .result import Segmentation
 from .shape_term import ShapeTerm
@@ -118,8 +118,8 @@ def _extent(box: Window | None, start: np.ndarray | None) -> Window:
 
 
 def _usual_place(prior: ShapePrior, shape: tuple[int, ...], spacing: Spacing) -> Fit:
-    if not (usual_place := getattr(prior, "usual_place", None)):
-        raise ValueError("this prior has no usual place; give a box or a mask to start")
+    if not (usual_place := traits_of(prior).usual_place):
+        raise ValueError("this prior's masks had no common place; give a box or a mask to start")
     return usual_place(shape, spacing=spacing)
 
 

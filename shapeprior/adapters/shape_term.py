@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..geometry.pose import Pose
 from ..inputs import Box, Spacing, as_numbers, as_probability, as_weight
-from ..protocol import Fit, ShapePrior
+from ..protocol import Fit, ShapePrior, traits_of
 
 MAX_PULL = 8.0  # nats: strong evidence can always overrule the prior
 MASK_EVIDENCE = 3.0  # nats: a host's mask is right about 19 times in 20
@@ -79,8 +79,8 @@ class ShapeTerm:
         self.fit: Fit | None = None
         self._fitted: np.ndarray | None = None  # the host's state at the last fit
         self._searched: np.ndarray | None = None  # and at the last search
-        # A user's own prior need not know about spacing unless it is used.
-        self._spacing: dict[str, Any] = {} if spacing is None else {"spacing": spacing}
+        is_told = spacing is not None and traits_of(prior).takes_spacing
+        self._spacing: dict[str, Any] = {"spacing": spacing} if is_told else {}
         self.box = box
 
     def update(
@@ -167,17 +167,14 @@ class ShapeTerm:
 
         A probability of one half says nothing, and the nearer to it, the less a pixel counts.
         """
-        if project := getattr(self.prior, "project", None):
-            self.fit = project(probability, init=self.fit, **self._spacing)
-        else:
-            nothing = np.zeros(probability.shape[-self.prior.ndim :], bool)
-            self.fit = self.prior.complete(probability, nothing, init=self.fit, **self._spacing)
+        nothing = np.zeros(probability.shape[-self.prior.ndim :], bool)
+        self.fit = self.prior.complete(probability, nothing, init=self.fit, **self._spacing)
         return self.fit
 
     def _prediction(self) -> np.ndarray:
         if self.fit is None:
             raise ValueError("the term has no fit yet; call update first")
-        return self.fit.object_log_odds.clip(-MAX_PULL, MAX_PULL) * (self.fit.status != "empty")
+        return self.fit.object_log_odds.clip(-MAX_PULL, MAX_PULL) * (not self.fit.is_empty)
 
     def _follow(self, state: np.ndarray) -> None:
         """Fit a host's mask or probabilities, if they hold news."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..geometry.pose import affine, as_floats
 from ..geometry.resample import resized
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_spacing
-from ..protocol import Fit, ShapePrior
+from ..protocol import Fit, ShapePrior, traits_of
 from .features import features_of
 
 COARSE = {2: 1 << 14, 3: 1 << 17}
@@ -40,12 +39,10 @@ def widened(window: Window, share: float) -> Window:
 
 
 def takes_views(prior: ShapePrior, shape: tuple[int, ...], spacing: Spacing) -> bool:
-    """Whether a prior is known to take a window of this image, shrunk. Raises if it takes none."""
-    ours: Any = prior
-    if not hasattr(ours, "check_geometry"):
-        return False
-    ours.check_geometry(shape, spacing)
-    return ours.has_pose
+    """Whether a prior takes a window of this image, shrunk. Raises if it takes none of it."""
+    traits = traits_of(prior)
+    traits.check(shape, spacing)
+    return traits.input_shape is None
 
 
 class View:
@@ -82,7 +79,7 @@ class View:
     def for_prior(
         cls, prior: ShapePrior, shape: tuple[int, ...], window: Window, spacing: Spacing
     ) -> "View":
-        """A coarse view; or the image itself, unless the prior is known to be free in pose."""
+        """A coarse view; or the image itself, for a prior that has no pose."""
         if takes_views(prior, shape, spacing):
             return cls(shape, window, spacing, COARSE[len(shape)])
         return cls(shape, windows.whole(shape), spacing, np.inf)
@@ -173,10 +170,12 @@ def _moved(
 ) -> Fit:
     """The fit's prediction on another lattice, without the evidence."""
     center = as_floats(matrix[:-1] @ [*fit.pose.center, 1])
-    return replace(
-        fit,
+    # A prior that was told no spacing has measured its scale in blocks.
+    told = np.prod(np.ones(len(shape)) * (spacing or 1.0)) / np.prod(fit.pose.spacing or 1.0)
+    growth = float(abs(np.linalg.det(matrix) * told) ** (1 / len(shape)))
+    return fit.replaced(
         shape=shape,
-        pose=replace(fit.pose, center=center, spacing=spacing),
+        pose=replace(fit.pose, center=center, scale=fit.pose.scale * growth, spacing=spacing),
         grid_matrix=matrix @ fit.grid_matrix,
         window=window,
         evidence=np.broadcast_to(np.float32(0), windows.shape_of(window)),

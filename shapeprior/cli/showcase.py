@@ -16,7 +16,7 @@ from PIL import Image
 from .. import adapters, datasets, io
 from ..geometry.overlap import overlap
 from ..models import ShapeOdds
-from ..prior.prior import Prior
+from ..prior import Prior
 from ..training.train import train
 
 SIZE = (240, 320)

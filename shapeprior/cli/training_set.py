@@ -9,8 +9,8 @@ import numpy as np
 import shapeprior as sp
 
 from .. import io
+from ..inference.seeds import as_seeds
 from ..io.options import listing
-from ..prior.seeds import as_seeds
 from ..training.labels import label_values
 from .messages import counted, respelled, show_list
 from .paths import Partners

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from ..prior.gallery import Gallery
-from ..prior.prior import Prior
+from ..prior import Prior
 from ..protocol import Fit, ShapePrior
+from ..registration.gallery import Gallery
 from .tiles import (
     CLUTTER,
     INK,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..models.base import Examples
-from ..prior.quality import as_binary
+from ..registration.locating import as_binary
 from .alignment import Alignment
 from .shapes import Shape
 from .suspects import WEIGHT

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry.pose import Frame, Pose, as_floats, degrees_of, mirror, rotation
 from ..geometry.resample import Pyramid, blur
-from ..prior.pose_space import PoseSpace
+from ..registration.pose_space import PoseSpace
 from .shapes import Shape
 
 UPRIGHT = 30.0  # degrees that shapes may lean and still count as the same way up

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import ndimage as ndi
 
 from ..geometry import windows
+from ..inference.seeds import as_seeds
 from ..inputs import as_mask, as_numbers
 from ..models import MSBM, SBM
-from ..prior.prior import Prior
-from ..prior.seeds import as_seeds
+from ..prior import Prior
 from .corruption import blocks
 
 DETOUR = 1000.0  # the cost of a step outside the object, which only a detached piece will pay

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.resample import Pyramid
+from ..inference.typicality import plausibility
 from ..models.base import Examples, Model
-from ..prior import archive
-from ..prior.fitting import Fitter
-from ..prior.gallery import Gallery
-from ..prior.quality import plausibility
+from ..registration.fitting import Fitter
+from ..registration.gallery import Gallery
+from ..storage import archive
 from .alignment import Alignment
 from .streaming import Stream
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..geometry.pose import Frame, Pose, as_floats
 from ..geometry.resample import Pyramid
+from ..inference.seeds import as_seeds
 from ..inputs import as_classes, as_mask, as_spacing
-from ..prior.observation import Observation
-from ..prior.seeds import as_seeds
+from ..registration.observation import Observation
 from .labels import label_values
 
 SURROUNDINGS = 0.4  # of the object's size, on each side

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..geometry.pose import Pose
 from ..kernels.logistic import sigmoid
-from ..prior.fitting import Fitter
+from ..registration.fitting import Fitter
 from .alignment import Alignment
 from .shapes import Given, Shape, require_size
 from .suspects import WEIGHT

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..models import Model, model_class
 from ..models.checks import require_choice
-from ..prior.prior import Prior
-from ..prior.record import Record
+from ..prior import Prior
+from ..storage.record import Record
 from .alignment import as_given, congeal
 from .augmentation import make_examples
 from .grids import as_grid

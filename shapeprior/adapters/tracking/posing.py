@@ -65,4 +65,4 @@ class Poser:
             wins = theirs > ours + BETTER
             fit = rival if wins and self._challenged else fit
             self._challenged = wins and not self._challenged
-        return expected if fit.status == "empty" else transformed(fit, view.matrix)
+        return expected if fit.is_empty else transformed(fit, view.matrix)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ...geometry import windows
 from ...inputs import Box, Spacing, as_image, as_mask
-from ...protocol import MAX_LOG_ODDS, ShapePrior
+from ...protocol import MAX_LOG_ODDS, ShapePrior, traits_of
 from .._graph_cut import graph_cut
 from ..shape_term import ShapeTerm
 from .clues import Clues, Others
@@ -52,7 +52,7 @@ class Tracker:
         self, prior: ShapePrior, *, weight: float = 1.0, patience: int = 50, spacing: Spacing = None
     ) -> None:
         self._term = ShapeTerm(prior, weight=weight, spacing=spacing)
-        if prior.ndim != 2 or not getattr(prior, "has_pose", True):
+        if prior.ndim != 2 or traits_of(prior).input_shape:
             raise ValueError('to track, train the prior on 2-D masks, and not with align="none"')
         if not patience >= 0:
             raise ValueError(f"patience must be a number of frames, 0 or more, not {patience!r}")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...inputs import as_image, as_numbers, require_shape
 from ...models import PCA
-from ...prior.prior import Prior
+from ...prior import Prior
 from ..labels import MAX_PARTS
 from ..train import train
 from .detector import PLACES, Detector, train_detector

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..geometry.pose import Frame, as_floats
 from ..models import model_class
+from ..registration.fitting import Fitter
+from ..registration.gallery import Gallery
+from ..registration.pose_space import PoseSpace
 from . import archive
-from .fitting import Fitter
-from .gallery import Gallery
-from .pose_space import PoseSpace
 from .record import Record, UsualPlace
 
 

@@ -8,8 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry import windows
-from ..inputs import (
+from .correction.calibration import learn_trust
+from .correction.robust import robust_estimate
+from .geometry import windows
+from .inference import typicality as quality
+from .inference.completion import completed
+from .inference.deviation import Deviation
+from .inference.results import CERTAIN, Fits
+from .inference.sampling import draw_in_image, draw_masks, draw_parts
+from .inference.seeds import estimate_from_seeds
+from .inputs import (
     Box,
     Spacing,
     as_classes,
@@ -17,20 +25,13 @@ from ..inputs import (
     as_numbers,
     as_spacing,
 )
-from ..models.base import Model
-from ..protocol import Fit
-from . import quality, storage
-from .calibration import learn_trust
-from .completion import completed
-from .deviation import Deviation
-from .fits import CERTAIN, Fits
-from .fitting import Estimate, Fitter
-from .locating import Start, find, on_grid, place, warm_start
-from .observation import Observation
-from .record import FEWEST_TO_CALIBRATE, Record
-from .robust import robust_estimate
-from .sampling import draw_in_image, draw_masks, draw_parts
-from .seeds import estimate_from_seeds
+from .models.base import Model
+from .protocol import Fit, Traits
+from .registration.fitting import Estimate, Fitter
+from .registration.locating import Start, find, on_grid, place, warm_start
+from .registration.observation import Observation
+from .storage import model_file as storage
+from .storage.record import FEWEST_TO_CALIBRATE, Record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +90,17 @@ class Prior:
         """The label of each part; empty for a prior without parts."""
         parts = self.fitter.unobserved.parts
         return () if parts is None else self.record.labels or tuple(range(1, len(parts) + 1))
+
+    @property
+    def traits(self) -> Traits:
+        """What adapters need to know of this prior, beside its methods."""
+        return Traits(
+            labels=self.labels,
+            input_shape=None if self.has_pose else self.grid,
+            takes_spacing=True,
+            needs_spacing=self.has_pose and self.record.needs_spacing,
+            usual_place=self.usual_place if self.record.usual else None,
+        )
 
     @property
     def trust(self) -> tuple[float, ...]:
@@ -311,20 +323,9 @@ class Prior:
     def check_geometry(
         self, shape: tuple[int, ...], spacing: Spacing = None
     ) -> tuple[float, ...] | None:
-        """Refuse an image that this prior cannot take, or else return its pixel size.
-
-        For adapters that crop or shrink an image before they pass it on.
-        """
-        if not self.has_pose:
-            if shape != self.grid:
-                raise ValueError(
-                    f'this prior was trained with align="none", and takes only inputs of shape '
-                    f"{self.grid}, not {shape}"
-                )
-            return self.cell
-        if spacing is None and self.record.needs_spacing:
-            raise ValueError("this prior was trained on pixels that are not square; pass spacing=")
-        return as_spacing(spacing, self.ndim)
+        """Refuse an image that this prior cannot take, or else return its pixel size."""
+        self.traits.check(shape, spacing)
+        return as_spacing(spacing, self.ndim) if self.has_pose else self.cell
 
     def _observe(
         self, observed: ArrayLike, known: ArrayLike | None, spacing: Spacing

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..correction import verdict
 from ..geometry import windows
 from ..geometry.windows import Window
 from ..protocol import MAX_LOG_ODDS, Fit, Parts
-from . import verdict
-from .fitting import Estimate, Fitter
-from .locating import centered
-from .observation import Observation
+from ..registration.fitting import Estimate, Fitter
+from ..registration.locating import centered
+from ..registration.observation import Observation
 
 CERTAIN = np.float32(4 * MAX_LOG_ODDS)  # evidence that no prediction outweighs
 

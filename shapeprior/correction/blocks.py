@@ -6,7 +6,7 @@ from scipy import ndimage as ndi
 from ..geometry import windows
 from ..geometry.resample import Pyramid, block_matrix, block_means, blur, warp
 from ..protocol import render
-from .observation import Observation
+from ..registration.observation import Observation
 
 F = np.float32
 OVERHANG = 0.15  # of the grid's size: how far beyond it a part of the object may still reach

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ..geometry.pose import Pose, as_floats
 from ..kernels.logistic import sigmoid
-from .fitting import Estimate, Fitter
-from .pose_space import PoseSpace
+from ..registration.fitting import Estimate, Fitter
+from ..registration.pose_space import PoseSpace
 
 MOST_MISMATCH = 0.7  # of two sets of points of unit size; unrelated ones reach about 2
 RARITY_POWER = 0.3  # a facing that training never showed must halve the squared error

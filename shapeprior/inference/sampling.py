@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import log_ndtr
 
+from ..correction.robust import BELIEVED
 from ..geometry.resample import blur
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit
-from .robust import BELIEVED
 
 SWEEPS = 30
 NOISE_WIDTH, NOISE_REACH = 1.5, 6  # cells: its standard deviation, and where it has died away

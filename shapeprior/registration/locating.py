@@ -8,16 +8,20 @@ from ..geometry import windows
 from ..geometry.pose import Pose, as_floats
 from ..geometry.resample import Pyramid
 from ..inputs import Box, as_window
+from ..kernels.logistic import sigmoid
 from ..models.base import Posterior
 from ..protocol import Fit
 from .fitting import Fitter
 from .matching import OF_EVIDENCE, OF_MASKS, Match, Scene
 from .observation import Observation
-from .quality import PLACING_STEPS, whole_shape
 
 Start = Fit | Pose | None
 
 NEARBY = 0.15  # of the grid's size, on each side: how far a shape may be from its starting pose
+IN_VIEW, GRID_IN_VIEW = 0.75, 0.5  # of the mean shape and of the grid, for a shape mostly in view
+PLACING_STEPS = 10
+STRAY_CELL_NATS = 2.0  # for each cell's worth of the mask that lies beyond the grid
+RESAMPLING_SLACK = 1.02  # the area on the grid is only about that in the image
 
 
 def centered(seen: Observation) -> Pose:
@@ -38,7 +42,7 @@ def _near(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose
         raise ValueError(f"init must be a Fit or a Pose, not {type(init).__name__}")
     if fitter.space is None:
         return seen.around(windows.whole(seen.shape), 0), centered(seen)
-    if init is None or getattr(init, "status", None) == "empty":
+    if init is None or (isinstance(init, Fit) and init.is_empty):
         return None
     pose = init.pose if isinstance(init, Fit) else init
     if len(pose.center) != len(fitter.frame.grid) or not (
@@ -77,6 +81,28 @@ def place(fitter: Fitter, seen: Observation, init: Start) -> tuple[Pyramid, Pose
         scene = seen.around(seen.extent)
         near = scene, fitter.find(Scene(scene.binary()), seen.spacing).pose
     return near[0], fitter.place(*near, steps=PLACING_STEPS)
+
+
+def as_binary(counts: np.ndarray) -> np.ndarray:
+    """Each cell's majority class, or unknown: only on such counts do probabilities sum to one."""
+    inside, parts = counts[1] > counts[0], counts[2:]
+    rows = [~inside, inside, *(inside & (parts.argmax(0) == k) for k in range(len(parts)))]
+    return (np.stack(rows) & (counts[0] + counts[1] > 0.5)).astype(np.float32)
+
+
+def whole_shape(fitter: Fitter, scene: Pyramid, pose: Pose) -> tuple[np.ndarray, float]:
+    """A mask's binary counts on the grid, and a penalty in nats for what the grid does not cover.
+
+    Cells beyond the image stay unknown only while most of the shape is in view. Otherwise noise, or
+    a full mask, would score well at a pose that shows just one patch of the grid.
+    """
+    counts, mean = fitter.counts(scene, pose), sigmoid(fitter.unobserved.log_odds)
+    cells_per_entry = abs(np.linalg.det(scene.matrix) / np.linalg.det(fitter.matrix(pose)))
+    stray = scene.counts[1].sum(dtype=float) * cells_per_entry - RESAMPLING_SLACK * counts[1].sum()
+    known = counts[0] + counts[1]
+    if np.vdot(known, mean) < IN_VIEW * mean.sum() or known.mean() < GRID_IN_VIEW:
+        counts[0] = 1 - counts[1]
+    return as_binary(counts), STRAY_CELL_NATS * max(float(stray), 0)
 
 
 def on_grid(

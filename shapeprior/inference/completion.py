@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..geometry.resample import Pyramid, blur
-from .fitting import Estimate, Fitter
+from ..registration.fitting import Estimate, Fitter
 
 POSE_STEPS = 3
 FAR_WEIGHT = 0.04  # of any known cell

@@ -9,9 +9,9 @@ from ..geometry import windows
 from ..geometry.resample import Pyramid, block_matrix, blur, warp
 from ..geometry.windows import Window
 from ..protocol import render
+from ..registration.fitting import Estimate, Fitter
+from ..registration.observation import Observation
 from .blocks import IMPLAUSIBLE, Blocks
-from .fitting import Estimate, Fitter
-from .observation import Observation
 from .polishing import polished
 from .repair import Noise, repair
 

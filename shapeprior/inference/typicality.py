@@ -6,38 +6,13 @@ import numpy as np
 
 from ..geometry.pose import Pose
 from ..geometry.resample import Pyramid
-from ..kernels.logistic import sigmoid
-from .fitting import Fitter
-from .matching import Scene
+from ..registration.fitting import Fitter
+from ..registration.locating import PLACING_STEPS, whole_shape
+from ..registration.matching import Scene
 
 LATENT_EMPHASIS = 3.0
 ONE_SIGMA = 0.16, 0.5, 0.84  # quantiles
-IN_VIEW, GRID_IN_VIEW = 0.75, 0.5  # of the mean shape and of the grid, for a shape mostly in view
-PLACING_STEPS, INFERENCE_STEPS = 10, 8
-STRAY_CELL_NATS = 2.0  # for each cell's worth of the mask that lies beyond the grid
-RESAMPLING_SLACK = 1.02  # the area on the grid is only about that in the image
-
-
-def as_binary(counts: np.ndarray) -> np.ndarray:
-    """Each cell's majority class, or unknown: only on such counts do probabilities sum to one."""
-    inside, parts = counts[1] > counts[0], counts[2:]
-    rows = [~inside, inside, *(inside & (parts.argmax(0) == k) for k in range(len(parts)))]
-    return (np.stack(rows) & (counts[0] + counts[1] > 0.5)).astype(np.float32)
-
-
-def whole_shape(fitter: Fitter, scene: Pyramid, pose: Pose) -> tuple[np.ndarray, float]:
-    """A mask's binary counts on the grid, and a penalty in nats for what the grid does not cover.
-
-    Cells beyond the image stay unknown only while most of the shape is in view. Otherwise noise, or
-    a full mask, would score well at a pose that shows just one patch of the grid.
-    """
-    counts, mean = fitter.counts(scene, pose), sigmoid(fitter.unobserved.log_odds)
-    cells_per_entry = abs(np.linalg.det(scene.matrix) / np.linalg.det(fitter.matrix(pose)))
-    stray = scene.counts[1].sum(dtype=float) * cells_per_entry - RESAMPLING_SLACK * counts[1].sum()
-    known = counts[0] + counts[1]
-    if np.vdot(known, mean) < IN_VIEW * mean.sum() or known.mean() < GRID_IN_VIEW:
-        counts[0] = 1 - counts[1]
-    return as_binary(counts), STRAY_CELL_NATS * max(float(stray), 0)
+INFERENCE_STEPS = 8
 
 
 def plausibility(fitter: Fitter, scenes: list[Pyramid], poses: list[Pose]) -> np.ndarray:

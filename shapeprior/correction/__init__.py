@@ -1,0 +1,1 @@
+"""The corrector: what is true, given a segmenter's evidence and the model's prediction."""

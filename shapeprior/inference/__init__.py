@@ -1,0 +1,1 @@
+"""What a prior answers beside repair: completions, samples and scores."""

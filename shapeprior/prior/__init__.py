@@ -1,1 +1,0 @@
-"""A model with pose, robustness and a file: the prior that users hold."""
