@@ -31,7 +31,7 @@ MAY_IMPORT = {
     "testing": BASE,
     "datasets": {"inputs"},
     "io": {"geometry", "inputs"},
-    "plot": {*BASE, "prior", "training"},
+    "plot": {*BASE, "registration", "prior", "training"},
 }
 ON_TOP = {"cli", "__init__", "__main__"}
 FORBIDDEN = {"maxflow", "torch", "itk", "SimpleITK", "pickle"}  # GPL, huge, or unsafe to load
