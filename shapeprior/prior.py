@@ -2,36 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .correction.calibration import learn_trust
-from .correction.robust import robust_estimate
-from .geometry import windows
+from .correction.adaptation import adapted
+from .correction.calibration import calibrated
+from .correction.corrector import Corrector
+from .correction.network import Answer
 from .inference import typicality as quality
 from .inference.completion import completed
 from .inference.deviation import Deviation
-from .inference.results import CERTAIN, Fits
+from .inference.results import Results, verdict
 from .inference.sampling import draw_in_image, draw_masks, draw_parts
 from .inference.seeds import estimate_from_seeds
-from .inputs import (
-    Box,
-    Spacing,
-    as_classes,
-    as_mask,
-    as_numbers,
-    as_spacing,
-)
+from .inputs import Box, Spacing, as_classes, as_mask, as_numbers, as_spacing
 from .models.base import Model
-from .protocol import Fit, Traits
+from .protocol import Fit, Status, Traits
+from .record import FEWEST_TO_CALIBRATE, Record
+from .registration.blending import FEWEST_TO_HIDE
 from .registration.fitting import Estimate, Fitter
 from .registration.locating import Start, find, on_grid, place, warm_start
 from .registration.observation import Observation
-from .storage import model_file as storage
-from .storage.record import FEWEST_TO_CALIBRATE, Record
+from .storage import model_file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +48,11 @@ class Prior:
 
     fitter: Fitter
     record: Record
+    aligned: np.ndarray | None = None
+    """The training masks as counts on the grid, for `plot.contact_sheet`. They are never saved."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "aligned": None}
 
     def __repr__(self) -> str:
         grid = "×".join(map(str, self.grid))
@@ -92,6 +93,11 @@ class Prior:
         return () if parts is None else self.record.labels or tuple(range(1, len(parts) + 1))
 
     @property
+    def reveals_masks(self) -> bool:
+        """Whether training masks can be read back out of the model file."""
+        return self.model.stores_shapes or self.record.shapes < FEWEST_TO_HIDE
+
+    @property
     def traits(self) -> Traits:
         """What adapters need to know of this prior, beside its methods."""
         return Traits(
@@ -121,14 +127,14 @@ class Prior:
         `log_odds` stays a plausible shape even when a host feeds back its own output.
         """
         ratios = as_numbers(evidence, "evidence", self.ndim)
-        seen = Observation(ratios, self.check_geometry(ratios.shape, spacing), are_log_ratios=True)
+        pixel = self.check_geometry(ratios.shape, spacing)
+        seen = Observation(ratios.astype(np.float32), pixel, are_log_ratios=True)
         if (found := find(self.fitter, seen, box, init)) is None:
-            return self._fits.empty(seen)
+            return self._results.empty(seen)
         scene, match = found
         estimate = self.fitter.anchored(scene, match, warm_start(self.fitter, init))
-        window = self._fits.window(seen, estimate)
-        believed = ratios[window].astype(np.float32).clip(-CERTAIN, CERTAIN)
-        return self._fits.judged(seen, estimate, window, believed)
+        status = partial(self._verdict, seen, box, estimate.pose)
+        return self._results.believing(seen, estimate, status)
 
     def robust_fit(
         self,
@@ -145,32 +151,27 @@ class Prior:
         Pixels that are not `known` are filled in. `Fit.outliers` says where the input was
         distrusted. `method` is "cut", or one that the model offers (ShapeOdds: "bianco-yohai").
         """
-        seen = self._observe(observed, known, spacing).stretched()
-        if (found := find(self.fitter, seen, box, init)) is None:
-            return self._fits.empty(seen)
-        scene, match = found
-        estimate = self.fitter.start(match, warm_start(self.fitter, init))
-        if method == "cut":
-            estimate, inner, believed = robust_estimate(self.fitter, seen, estimate)
-        else:
-            counts = self.fitter.counts(scene, estimate.pose)
-            estimate = Estimate(estimate.pose, self.model.infer_robustly(counts, method))
-            inner = self._fits.window(seen, estimate)
-            believed = np.zeros(windows.shape_of(inner), np.float32)
-        window = windows.union(self._fits.window(seen, estimate), inner)
-        believed = windows.pasted(
-            believed, windows.relative(inner, window), windows.shape_of(window), 0
-        )
-        return self._fits.judged(seen, estimate, window, believed, match.likeness)
+        seen = self._observe(observed, known, spacing)
+        if method != "cut":
+            if (found := find(self.fitter, seen, box, init)) is None:
+                return self._results.empty(seen)
+            pose = self.fitter.start(found[1], None).pose
+            posterior = self.model.infer_robustly(self.fitter.counts(found[0], pose), method)
+            status = partial(self._verdict, seen, box, init)
+            return self._results.predicted(seen, Estimate(pose, posterior), status)
+        if (answer := self._correct(seen, box, init)) is None:
+            return self._results.empty(seen)
+        return self._results.corrected(seen, adapted(answer, self.record.adaptation))
 
     def project(self, observed: ArrayLike, *, init: Start = None, spacing: Spacing = None) -> Fit:
         """The plain posterior: every pixel is believed, and `log_odds` is the reconstruction."""
         seen = self._observe(observed, None, spacing)
         if (placed := place(self.fitter, seen, init)) is None:
-            return self._fits.empty(seen)
+            return self._results.empty(seen)
         scene, pose = placed
         posterior = self.model.infer(self.fitter.counts(scene, pose), warm_start(self.fitter, init))
-        return self._fits.believing(seen, Estimate(pose, posterior))
+        status = partial(self._verdict, seen, None, init)
+        return self._results.believing(seen, Estimate(pose, posterior), status)
 
     def complete(
         self,
@@ -187,10 +188,11 @@ class Prior:
         known = ~as_mask(missing, "missing", np.shape(observed)[-self.ndim :])
         seen = self._observe(observed, known, spacing)
         if (found := find(self.fitter, seen, None, init)) is None:
-            return self._fits.empty(seen)
+            return self._results.empty(seen)
         scene, match = found
         estimate = self.fitter.start(match, warm_start(self.fitter, init))
-        return self._fits.believing(seen, completed(self.fitter, scene, estimate))
+        status = partial(self._verdict, seen, None, init)
+        return self._results.believing(seen, completed(self.fitter, scene, estimate), status)
 
     def log_prob(
         self, mask: ArrayLike, *, given: ArrayLike | None = None, spacing: Spacing = None
@@ -282,8 +284,10 @@ class Prior:
     def deviation(self, mask: ArrayLike, *, spacing: Spacing = None) -> Deviation:
         """Where, and by how much, a mask departs from the shape that the prior expects there."""
         binary = self._observe(mask, None, spacing).values > 0
-        repaired = self.robust_fit(binary, spacing=spacing)
-        return Deviation.of(binary, self.project(repaired.mask, init=repaired, spacing=spacing))
+        repaired = self.robust_fit(mask, spacing=spacing)
+        expected = self.project(repaired.mask, init=repaired, spacing=spacing)
+        expected = expected.replaced(status=repaired.status, confidence=repaired.confidence)
+        return Deviation.of(binary, expected)
 
     def from_seeds(
         self, seeds: ArrayLike, shape: tuple[int, ...] | None = None, *, spacing: Spacing = None
@@ -297,15 +301,22 @@ class Prior:
         estimate = estimate_from_seeds(
             self.fitter, seeds, shape, self.check_geometry(shape, spacing)
         )
-        return self._fits.unobserved(estimate, shape)
+        return self._results.unobserved(estimate, shape)
 
-    def calibrate(self, probabilities: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> "Prior":
-        """A copy that knows how far a segmenter can be trusted, from a few of its outputs.
+    def calibrate(
+        self,
+        probabilities: Iterable[ArrayLike],
+        truths: Iterable[ArrayLike],
+        *,
+        spacing: Spacing = None,
+    ) -> "Prior":
+        """A copy whose corrector is adapted to a segmenter, from a few of its outputs.
 
-        `adapters.refine` uses this, and `save` keeps it.
+        `robust_fit` and `adapters.refine` use this, and `save` keeps it.
         """
-        trust = learn_trust(probabilities, truths, self.ndim, self.record.labels)
-        return replace(self, record=replace(self.record, trust=trust))
+        observe = partial(self._observe, known=None, spacing=spacing)
+        corrector = Corrector(self.fitter, self.record)
+        return replace(self, record=calibrated(corrector, probabilities, truths, observe))
 
     def usual_place(self, shape: tuple[int, ...], *, spacing: Spacing = None) -> Fit:
         """The mean shape where it usually lies in an image, if the training set was registered."""
@@ -314,11 +325,11 @@ class Prior:
                 "this prior's masks had no common place; give a box or a mask to start"
             )
         pose = self.record.usual.pose(shape, self.check_geometry(shape, spacing))
-        return self._fits.unobserved(Estimate(pose, self.fitter.unobserved), shape)
+        return self._results.unobserved(Estimate(pose, self.fitter.unobserved), shape)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file. It holds small copies of the training masks."""
-        storage.save(path, self.fitter, self.record)
+        """Write the model file. It holds no training mask, unless `reveals_masks`."""
+        model_file.save(path, self.fitter, self.record)
 
     def check_geometry(
         self, shape: tuple[int, ...], spacing: Spacing = None
@@ -328,15 +339,24 @@ class Prior:
         return as_spacing(spacing, self.ndim) if self.has_pose else self.cell
 
     def _observe(
-        self, observed: ArrayLike, known: ArrayLike | None, spacing: Spacing
+        self, observed: ArrayLike, known: ArrayLike | None, spacing: Spacing, name: str = "observed"
     ) -> Observation:
-        mask, parts = as_classes(observed, "observed", self.ndim, self.record.labels)
+        mask, parts = as_classes(observed, name, self.ndim, self.record.labels)
         known = None if known is None else as_mask(known, "known", mask.shape)
         return Observation.of_mask(mask, parts, known, self.check_geometry(mask.shape, spacing))
 
+    def _correct(self, seen: Observation, box: Box | None, init: Start) -> Answer | None:
+        shift = self.trust[0] if self.trust else 0.0
+        return Corrector(self.fitter, self.record).correct(
+            seen.as_votes().shifted(shift), box, init
+        )
+
+    def _verdict(self, seen: Observation, box: Box | None, init: Start) -> Status:
+        return verdict(self._correct(seen, box, init))
+
     @property
-    def _fits(self) -> Fits:
-        return Fits(self.fitter, self.labels, self.record.shapes)
+    def _results(self) -> Results:
+        return Results(self.fitter, self.labels)
 
 
 def load(path: str | PathLike[str]) -> Prior:
@@ -347,4 +367,4 @@ def load(path: str | PathLike[str]) -> Prior:
     ValueError
         If the file is no shape prior, is damaged, or comes from a newer release.
     """
-    return Prior(*storage.load(path))
+    return Prior(*model_file.load(path))

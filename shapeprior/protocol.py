@@ -37,6 +37,8 @@ class Parts:
     """``(parts, *grid)``: the predicted log-probability of each part, given the object."""
     observed: np.ndarray | None = None
     """``(parts, *window)``: the share of each part that was observed; all zero where none was."""
+    corrected: np.ndarray | None = None
+    """``(parts, *window)``: in proportion to each part's probability, all things considered."""
 
 
 class _Deferred:
@@ -91,6 +93,8 @@ class Fit:
     """For a mixture, the index of the component that explains the observation best."""
     parts: Parts | None = field(default=None, repr=False)
     """With parts, `probability` and `log_odds` are ``(classes, ...)``, background first."""
+    confidence: float | None = None
+    """Of a robust fit: the probability that the observation is of the prior's object at all."""
 
     @property
     def is_empty(self) -> bool:
@@ -168,6 +172,8 @@ class Fit:
 
     def part_shares(self, grid_log_shares: np.ndarray, observed: bool = True) -> np.ndarray:
         """In `window`, each part's probability given the object, and given what was `observed`."""
+        if observed and self.parts and self.parts.corrected is not None:
+            return self.parts.corrected / self.parts.corrected.sum(0)
         shares = np.exp([self.render(part) for part in grid_log_shares])
         if observed and self.parts and self.parts.observed is not None:
             seen = self.parts.observed

@@ -7,11 +7,12 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage as ndi
 
 from .geometry import windows
 from .geometry.overlap import overlap
 from .inputs import Spacing
-from .protocol import Fit, ShapePrior
+from .protocol import Fit, ShapePrior, traits_of
 
 __all__ = ["check_prior"]
 
@@ -43,11 +44,14 @@ def check_prior(
     if spacing is not None:
         methods = ("infer", "log_prob", "robust_fit", "complete")
         spaced = {name: partial(getattr(prior, name), spacing=spacing) for name in methods}
-        prior = cast(ShapePrior, SimpleNamespace(sample=prior.sample, **spaced))
+        prior = cast(
+            ShapePrior, SimpleNamespace(sample=prior.sample, traits=traits_of(prior), **spaced)
+        )
     mask = np.asarray(example) > 0
     mask.flags.writeable = False  # so that a prior that changes its input fails
     for check in (
         _check_infer,
+        _check_attention,
         _check_robust_fit,
         _check_complete,
         _check_log_prob,
@@ -97,6 +101,23 @@ def _check_infer(prior: ShapePrior, mask: np.ndarray) -> None:
         _require(overlap(found.object_log_odds > 0, mask) > 0.5, f"{call} misses its own object")
     nothing = prior.infer(np.full(mask.shape, -3.0))
     _require(nothing.status == "empty" and not nothing.mask.any(), "infer invents an object")
+
+
+def _check_attention(prior: ShapePrior, mask: np.ndarray) -> None:
+    """A prior must follow the object's place and, at one pose, its form."""
+    if traits_of(prior).input_shape is None:
+        moved = np.pad(mask, [(side // 2, 0) for side in mask.shape])
+        found = prior.infer(np.where(moved, 3.0, -3.0)).object_log_odds > 0
+        _require(overlap(found, moved) > 0.5, "infer ignores where its input lies")
+    nothing = np.zeros_like(mask)
+    fit = prior.complete(mask, nothing)
+    expected = fit.object_log_odds > 0
+    rim = ndi.binary_dilation(expected) & ~ndi.binary_erosion(expected)
+    thin, thick = (
+        prior.complete(form, nothing, init=fit.pose).grid_log_odds
+        for form in (expected & ~rim if (expected & ~rim).any() else expected, expected | rim)
+    )
+    _require(not np.allclose(thin, thick, atol=0.01), "its prediction ignores the input's form")
 
 
 def _check_robust_fit(prior: ShapePrior, mask: np.ndarray) -> None:

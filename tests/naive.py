@@ -41,26 +41,6 @@ def neighbour_pairs(shape, offset):
             yield here, there
 
 
-def edge_statistics(votes, log_odds, sure):
-    tallies = np.zeros((2, 4))
-    for side, region in enumerate((log_odds <= -sure, log_odds >= sure)):
-        region = region & (votes != 0)
-        tallies[side, :2] = region.sum(), (region & ((votes > 0) != side)).sum()
-        for offset in np.eye(votes.ndim, dtype=int):
-            for here, there in neighbour_pairs(votes.shape, offset):
-                if region[here] and region[there]:
-                    tallies[side, 2:] += 1, votes[here] * votes[there] < 0
-    return tallies
-
-
-def pair_energy(truth, votes, costs, offsets, shares):
-    return sum(
-        share * costs[int(votes[a] > 0), int(votes[b] > 0), int(truth[a]), int(truth[b])]
-        for offset, share in zip(offsets, shares, strict=True)
-        for a, b in neighbour_pairs(votes.shape, offset)
-    )
-
-
 def cut_energy(labels, unary, weights, offsets):
     return -unary[labels].sum() + sum(
         weight[a]

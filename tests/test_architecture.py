@@ -12,7 +12,7 @@ import shapeprior
 
 PACKAGE = Path(shapeprior.__file__).parent
 BASE = {"kernels", "geometry", "inputs", "protocol"}
-ENGINE = {"models", "registration", "correction", "inference", "storage"}
+ENGINE = {"models", "registration", "correction", "inference", "record", "storage"}
 MAY_IMPORT = {
     "kernels": set(),
     "geometry": {"kernels"},
@@ -20,10 +20,11 @@ MAY_IMPORT = {
     "protocol": BASE,
     "models": {"kernels", "geometry"},
     "networks": set(),
+    "record": {"geometry"},
     "registration": {*BASE, "models"},
-    "correction": {*BASE, "models", "networks", "registration"},
+    "correction": {*BASE, "models", "networks", "record", "registration"},
     "inference": {*BASE, "models", "registration", "correction"},
-    "storage": {*BASE, "models", "registration", "correction", "io.atomic"},
+    "storage": {*BASE, "models", "registration", "correction", "record", "io.atomic"},
     "prior": {*BASE, *ENGINE},
     "training": {*BASE, *ENGINE, "prior"},
     "evaluation": {"training"},

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
-from shapeprior.kernels import appearance, context, differences, linalg, logistic, noise
+from shapeprior.kernels import appearance, context, differences, linalg, logistic
 from shapeprior.kernels.neighbours import half_neighbourhood
 from shapeprior.models.mixture.local import earlier_neighbours
 from shapeprior.models.shapeodds.bound_table import KNOTS, LARGEST_GAP, PIECES
@@ -107,29 +107,6 @@ def test_small_matrices(size, rng):
     assert_allclose(
         linalg.pair_products(vectors).T, pack(np.einsum("id,jd->dij", vectors, vectors))
     )
-
-
-@pytest.mark.parametrize("shape", [(6, 7), (3, 4, 5)])
-def test_edge_statistics(shape, rng):
-    votes, log_odds = F(rng.integers(-1, 2, shape)), F(rng.normal(0, 3, shape))
-    assert_array_equal(
-        noise.edge_statistics(votes, log_odds, 1.0), naive.edge_statistics(votes, log_odds, 1)
-    )
-
-
-@pytest.mark.parametrize("shape", [(5, 6), (3, 3, 4)])
-def test_the_repair_energy_is_the_table_up_to_a_constant(shape, rng):
-    votes, costs = F(rng.choice([-1, 1], shape)), F(rng.random((2, 2, 2, 2)))
-    costs[:, :, [0, 1], [1, 0]] += 1
-    offsets, shares = half_neighbourhood(len(shape))
-    unary = np.zeros(shape, F)
-    weights = noise.repair_energy(votes, unary, costs, offsets, shares)
-    differences = [
-        naive.cut_energy(truth, unary, weights, offsets)
-        - naive.pair_energy(truth, votes, costs, offsets, shares)
-        for truth in rng.random((6, *shape)) < 0.5
-    ]
-    assert np.ptp(differences) < 1e-3
 
 
 def test_appearance_kernels(rng):

@@ -105,6 +105,7 @@ def test_a_loaded_prior_gives_the_same_answers(prior, animals, path):
     prior.save(path)
     loaded = sp.load(path)
     assert loaded.record == prior.record
+    assert_array_equal(loaded.record.placement.shares, prior.record.placement.shares)
     assert_array_equal(loaded.sample(3), prior.sample(3))
     assert_array_equal(*(p.robust_fit(animals[35]).log_odds for p in (loaded, prior)))
     assert loaded.typicality(animals[35]) == prior.typicality(animals[35])

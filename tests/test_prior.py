@@ -239,7 +239,7 @@ def test_the_gallery_predicts_one_half_from_the_other():
     """Bars whose left and right halves are equally tall; the heights near 9 are missing."""
     rows = np.arange(20)[:, None] + np.zeros(12)
     bars = np.array([rows < height for height in [*range(3, 8), *range(11, 17)] * 8])
-    gallery = Gallery.of(np.stack([~bars, bars], 1).astype(np.float32))
+    gallery = Gallery(np.uint8(255) * bars)
     for height in (4, 9, 15):
         counts = np.stack([rows >= height, rows < height]) * (np.arange(12) < 6)
         assert gallery.regressed(np.float32(counts))[:, -1].sum() == pytest.approx(height, abs=0.3)

@@ -29,12 +29,19 @@ def test_every_model_is_frozen_in_the_current_version():
 
 @each_file
 def test_nothing_is_lost(file, tmp_path):
+    """But for format 1's copies of the training masks, which give way to as many blends."""
     sp.load(file).save(again := tmp_path / "again")
-    assert header_of(again) == header_of(file)
+    expected, migrated = header_of(file), set()
+    if expected["version"] == 1:
+        suspects, migrated = expected.pop("gallery")["suspects"], {"gallery", "gallery_parts"}
+        expected["record"] |= {"adaptation": [], "placement": None}
+    assert header_of(again) == expected | {"version": archive.VERSION}
     with np.load(file) as before, np.load(again) as after:
-        assert sorted(after) == sorted(before)
-        for name in before.keys() - {archive.HEADER}:
+        assert after.keys() - migrated == before.keys() - migrated
+        for name in before.keys() - {archive.HEADER} - migrated:
             assert_array_equal(after[name], before[name])
+        if migrated:
+            assert len(after["gallery"]) == len(before["gallery"]) - len(suspects)
 
 
 @each_file

@@ -180,5 +180,5 @@ def _moved(
         window=window,
         evidence=np.broadcast_to(np.float32(0), windows.shape_of(window)),
         observed=None,
-        parts=fit.parts and replace(fit.parts, observed=None),
+        parts=fit.parts and replace(fit.parts, observed=None, corrected=None),
     )

@@ -1,6 +1,7 @@
-"""Learning how far a segmenter can be trusted, from its outputs and their truths."""
+"""Adapting the corrector to a segmenter, from its outputs and their truths."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -8,31 +9,54 @@ from numpy.typing import ArrayLike
 
 from ..geometry import windows
 from ..geometry.distance import signed_distance
-from ..inputs import as_classes, require_shape
+from ..inputs import require_shape
+from ..record import Record
+from ..registration.observation import Observation
+from .adaptation import learn_weights
+from .corrector import Corrector
 
 SHIFTS = np.linspace(-3, 3, 25)  # of the log-odds, that are tried
 OUTLINE = 0.05  # of the object's size: errors nearer to its outline are jitter, and no faults
 ROUNDING = 1e-3  # by which a truth in floats may miss 0 and 1
+NO_COUNTS = np.zeros((4, len(SHIFTS) + 1))
 
 
-def learn_trust(
-    probabilities: Iterable[ArrayLike],
+def calibrated(
+    corrector: Corrector,
+    outputs: Iterable[ArrayLike],
     truths: Iterable[ArrayLike],
-    ndim: int,
-    labels: tuple[int, ...],
-) -> tuple[float, float, float]:
+    observe: Callable[..., Observation],
+) -> Record:
+    """The corrector's record, with the segmenter's best threshold, its faults and new weights."""
+    pairs = []
+    for index, (output, truth) in enumerate(zip_longest(outputs, truths)):
+        if output is None or truth is None:
+            raise ValueError("probabilities and truths must be equally many: one of each to a case")
+        seen = observe(output, name=f"probabilities[{index}]")
+        true = observe(truth, name=f"truths[{index}]")
+        require_shape(true.values, f"truths[{index}]", seen.shape)
+        if (np.abs(true.values) < 1 - 2 * ROUNDING).any():
+            raise ValueError(
+                f"truths[{index}] holds probabilities, but a truth must be a mask; the order is "
+                "calibrate(probabilities, truths), and a soft truth needs `truth > 0.5`"
+            )
+        pairs.append((seen, true))
+    trust = _trust(sum((_counts((a.values + 1) / 2, b.values > 0) for a, b in pairs), NO_COUNTS))
+    cases = (
+        (answer, true.label_votes(windows.whole(true.shape)) > 0)
+        for seen, true in pairs
+        if (answer := corrector.correct(seen.shifted(trust[0]), None, None))
+    )
+    labels = corrector.record.labels
+    weights = learn_weights(cases, 1 + len(labels) if len(labels) > 1 else 1)
+    return replace(corrector.record, trust=trust, adaptation=weights)
+
+
+def _trust(counts: np.ndarray) -> tuple[float, float, float]:
     """The shift of a segmenter's log-odds that suits it best, and the faults that remain.
 
     Those are its gaps and its clutter, each as a share of the true objects' size.
     """
-    counts = np.zeros((4, len(SHIFTS) + 1))
-    for index, (output, truth) in enumerate(zip_longest(probabilities, truths)):
-        if output is None or truth is None:
-            raise ValueError("probabilities and truths must be equally many: one of each to a case")
-        seen = as_classes(output, f"probabilities[{index}]", ndim, labels)[0]
-        inside = _as_truth(truth, f"truths[{index}]", ndim, labels)
-        require_shape(inside, f"truths[{index}]", seen.shape)
-        counts += _counts(seen, inside)
     accepted = counts.cumsum(1)[:, :-1]
     deep, rim, halo, far = accepted
     area = counts[:2].sum()
@@ -47,16 +71,6 @@ def learn_trust(
     )
 
 
-def _as_truth(truth: ArrayLike, name: str, ndim: int, labels: tuple[int, ...]) -> np.ndarray:
-    inside = as_classes(truth, name, ndim, labels)[0]
-    if ((inside > ROUNDING) & (inside < 1 - ROUNDING)).any():
-        raise ValueError(
-            f"{name} holds probabilities, but a truth must be a mask; the order is "
-            "calibrate(probabilities, truths), and a soft truth needs `truth > 0.5`"
-        )
-    return inside > 0.5
-
-
 def _counts(seen: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Pixels by the shift they need to pass 0.5: deep inside, just inside, just out, beyond."""
     thresholds = np.concatenate([[0], 1 / (1 + np.exp(SHIFTS[::-1])), [1]])
@@ -64,7 +78,7 @@ def _counts(seen: np.ndarray, inside: np.ndarray) -> np.ndarray:
     def histogram(values: np.ndarray) -> np.ndarray:
         return np.histogram(values.astype(np.float32, copy=False), thresholds)[0][::-1]
 
-    counts = np.zeros((4, len(SHIFTS) + 1))
+    counts = NO_COUNTS.copy()
     if extent := windows.bounds(inside):
         width = OUTLINE * inside.sum() ** (1 / inside.ndim) + 1
         window = windows.clipped(windows.grown(extent, width + 1), inside.shape)

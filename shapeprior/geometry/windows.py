@@ -44,6 +44,13 @@ def union(*windows: Window) -> Window:
     )
 
 
+def intersection(first: Window, second: Window) -> Window:
+    """It may be empty."""
+    starts = np.maximum(start_of(first), start_of(second))
+    stops = [min(one.stop, other.stop) for one, other in zip(first, second, strict=True)]
+    return between(starts, np.maximum(stops, starts))
+
+
 def relative(window: Window, to: Window) -> Window:
     """The same pixels, counted from the corner of another window."""
     return tuple(

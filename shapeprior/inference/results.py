@@ -1,27 +1,39 @@
 """From an estimate on the model's grid to a `Fit` in the caller's image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from ..correction import verdict
+from ..correction.network import Answer, at_votes
 from ..geometry import windows
+from ..geometry.resample import block_matrix, warp
 from ..geometry.windows import Window
-from ..protocol import MAX_LOG_ODDS, Fit, Parts
+from ..kernels.logistic import sigmoid
+from ..protocol import MAX_LOG_ODDS, Fit, Parts, Status
 from ..registration.fitting import Estimate, Fitter
 from ..registration.locating import centered
 from ..registration.observation import Observation
 
 CERTAIN = np.float32(4 * MAX_LOG_ODDS)  # evidence that no prediction outweighs
 
+Verdict = Status | Callable[[], Status]
+
+
+def verdict(answer: Answer | None) -> Status:
+    """Whether an observation shows the prior's object. Every call's `status` is this."""
+    if answer is None:
+        return "empty"
+    return "ok" if answer.belongs > 0.5 else "poor_fit"
+
 
 @dataclass(frozen=True)
-class Fits:
-    """Makes the fits of a prior with these part labels, learned from this many shapes."""
+class Results:
+    """Makes the fits of a prior with these part labels."""
 
     fitter: Fitter
     labels: tuple[int, ...]
-    shapes: int
 
     def window(self, seen: Observation, estimate: Estimate) -> Window:
         footprint = windows.footprint(self.fitter.matrix(estimate.pose), self.fitter.frame.grid)
@@ -33,43 +45,60 @@ class Fits:
             log_odds=np.full(self.fitter.frame.grid, -MAX_LOG_ODDS, np.float32),
         )
         window = seen.extent or windows.whole((0,) * len(seen.shape))
-        nothing = np.zeros(windows.shape_of(window), np.float32)
-        fit = self._unjudged(Estimate(centered(seen), nowhere), seen.shape, window, nothing)
-        return replace(fit, observed=seen.votes(window), status="empty", state=None)
+        fit = self._bare(Estimate(centered(seen), nowhere), seen.shape, window)
+        return fit.replaced(observed=seen.votes(window), status="empty", state=None)
 
     def unobserved(self, estimate: Estimate, shape: tuple[int, ...]) -> Fit:
         footprint = windows.footprint(self.fitter.matrix(estimate.pose), self.fitter.frame.grid)
-        window = windows.clipped(footprint, shape)
-        return self._unjudged(
-            estimate, shape, window, np.zeros(windows.shape_of(window), np.float32)
+        return self._bare(estimate, shape, windows.clipped(footprint, shape))
+
+    def predicted(self, seen: Observation, estimate: Estimate, status: Verdict) -> Fit:
+        """No pixel is believed: the mask is the prediction."""
+        return self._observed(seen, estimate, self.window(seen, estimate), status)
+
+    def believing(self, seen: Observation, estimate: Estimate, status: Verdict) -> Fit:
+        """Every vote is added to the prediction."""
+        fit = self.predicted(seen, estimate, status)
+        return fit.replaced(evidence=_log_ratios(seen, fit.window))
+
+    def corrected(self, seen: Observation, answer: Answer) -> Fit:
+        """The corrector's answer or, if it is not of the prior's object, the observation itself."""
+        query, status = answer.query, verdict(answer)
+        inner = windows.clipped(query.canvas.window, seen.shape)
+        window = windows.union(self.window(seen, query.estimate), inner)
+        fit = self._observed(seen, query.estimate, window, status)
+        parts, here = fit.parts, windows.relative(inner, window)
+        if status == "ok":
+            render = partial(query.canvas.render, window=inner, fill=-MAX_LOG_ODDS)
+            labels = zip(answer.log_odds, query.seen.label_votes(inner), strict=True)
+            whole, *of_parts = (at_votes(render(a), render(b), votes) for (a, b), votes in labels)
+            log_odds = windows.pasted(whole, here, windows.shape_of(window), -MAX_LOG_ODDS)
+            if parts and of_parts:
+                shares = np.ones((len(of_parts), *log_odds.shape), np.float32)
+                shares[:, *here] = sigmoid(np.array(of_parts)) + np.float32(1e-9)
+                parts = replace(parts, corrected=shares)
+        else:
+            log_odds = _log_ratios(seen, window) - np.float32(1e-3) * (seen.values[window] <= 0)
+        return fit.replaced(
+            evidence=log_odds - fit.render(fit.grid_log_odds),
+            parts=parts,
+            confidence=answer.belongs,
         )
 
-    def believing(self, seen: Observation, estimate: Estimate) -> Fit:
-        window = self.window(seen, estimate)
-        votes = seen.votes(window).astype(np.float32)
-        with np.errstate(divide="ignore"):
-            return self.judged(
-                seen, estimate, window, (2 * np.arctanh(votes)).clip(-CERTAIN, CERTAIN)
-            )
-
-    def judged(
-        self,
-        seen: Observation,
-        estimate: Estimate,
-        window: Window,
-        evidence: np.ndarray,
-        likeness: float | None = None,
+    def _observed(
+        self, seen: Observation, estimate: Estimate, window: Window, status: Verdict
     ) -> Fit:
-        fit = self._unjudged(estimate, seen.shape, window, evidence)
+        fit, votes = self._bare(estimate, seen.shape, window), seen.votes(window)
         parts = fit.parts
         if parts and seen.parts is not None:
             parts = replace(parts, observed=seen.parts[:, *window])
-        observed = None if seen.are_log_ratios else seen.votes(window)
-        return verdict.judged(replace(fit, observed=observed, parts=parts), self.shapes, likeness)
+        to_window = np.linalg.solve(block_matrix(window), fit.grid_matrix)
+        shown = warp(votes.astype(np.float32, copy=False), to_window, fit.grid_log_odds.shape) > 0
+        expected = sigmoid(fit.grid_log_odds)
+        support = float(expected[shown].sum() / (expected.sum() + 1e-9))
+        return fit.replaced(observed=votes, parts=parts, support=support, status=status)
 
-    def _unjudged(
-        self, estimate: Estimate, shape: tuple[int, ...], window: Window, evidence: np.ndarray
-    ) -> Fit:
+    def _bare(self, estimate: Estimate, shape: tuple[int, ...], window: Window) -> Fit:
         posterior = estimate.posterior
         return Fit(
             shape=shape,
@@ -77,7 +106,7 @@ class Fits:
             grid_log_odds=posterior.log_odds,
             grid_matrix=self.fitter.matrix(estimate.pose),
             window=window,
-            evidence=evidence,
+            evidence=np.zeros(windows.shape_of(window), np.float32),
             support=0.0,
             latent=posterior.latent,
             converged=posterior.converged,
@@ -85,3 +114,9 @@ class Fits:
             component=posterior.component,
             parts=None if posterior.parts is None else Parts(self.labels, posterior.parts),
         )
+
+
+def _log_ratios(seen: Observation, window: Window) -> np.ndarray:
+    values = seen.values[window].astype(np.float32)
+    with np.errstate(divide="ignore"):
+        return (values if seen.are_log_ratios else 2 * np.arctanh(values)).clip(-CERTAIN, CERTAIN)

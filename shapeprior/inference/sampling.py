@@ -4,12 +4,12 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import log_ndtr
 
-from ..correction.robust import BELIEVED
 from ..geometry.resample import blur
 from ..kernels.logistic import sigmoid
 from ..protocol import Fit
 
 SWEEPS = 30
+BELIEVED = 4.0  # nats: a pixel that is this sure, and was observed so, is the same in every sample
 NOISE_WIDTH, NOISE_REACH = 1.5, 6  # cells: its standard deviation, and where it has died away
 
 
@@ -44,7 +44,7 @@ def draw_in_image(fit: Fit, log_odds: np.ndarray, rng: np.random.Generator) -> n
     masks = np.zeros((len(log_odds), *fit.shape), bool)
     best = fit.render(fit.grid_log_odds) + fit.evidence
     observed = fit.evidence if fit.observed is None else fit.observed
-    believed = np.sign(observed) * best > 0.99 * BELIEVED
+    believed = np.sign(observed) * best > BELIEVED
     impulse = np.pad([1.0], NOISE_REACH)
     gain = np.linalg.norm(ndi.gaussian_filter1d(impulse, NOISE_WIDTH)) ** len(fit.shape)
     for mask, field in zip(masks, log_odds, strict=True):

@@ -77,6 +77,8 @@ class Model(ABC):
     """What `train(model=...)` and the model file call this class."""
     log_prob_kind: ClassVar[str]
     """One of "exact", "lower bound" or "estimate"."""
+    stores_shapes: ClassVar[bool] = False
+    """Whether its arrays hold the training shapes themselves."""
 
     @property
     def settings(self) -> dict[str, Any]:

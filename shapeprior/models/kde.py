@@ -45,6 +45,7 @@ class KDE(Model):
     """
 
     name = "kde"
+    stores_shapes = True
     log_prob_kind = "exact"
 
     bandwidth: float | None = None

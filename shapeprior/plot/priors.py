@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from ..prior import Prior
 from ..protocol import Fit, ShapePrior
-from ..registration.gallery import Gallery
 from .tiles import (
     CLUTTER,
     INK,
@@ -112,9 +111,11 @@ def samples(
     return view.sheet(tiles, min(n, 6 if prior.ndim == 2 else 3), 1.4)
 
 
-def _training_tile(gallery: Gallery, index: int, is_suspect: bool) -> np.ndarray:
-    colour = INK if gallery.parts is None else part_colours(gallery.parts[index])
-    return painted(gallery.shapes[index] / 255, CLUTTER if is_suspect else colour)
+def _training_tile(counts: np.ndarray, is_suspect: bool) -> np.ndarray:
+    """What was not seen of a shape is drawn pale."""
+    counts = counts / np.float32(max(counts[:2].sum(0).max(), 1e-6))
+    colour = INK if len(counts) == 2 else part_colours(counts[2:].argmax(0))
+    return painted((1 + counts[1] - counts[0]).clip(0, 2) / 2, CLUTTER if is_suspect else colour)
 
 
 def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: int = 96) -> Figure:
@@ -126,7 +127,8 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     Parameters
     ----------
     prior
-        A trained prior. It holds copies of its training shapes.
+        Fresh from `train`. A model file holds no training masks, so for a loaded prior the sheet
+        shows the blends that pose search matches.
     names
         A caption for each training mask; by default its index.
     limit
@@ -139,15 +141,16 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     >>> figure = sp.plot.contact_sheet(prior)
     """
     require_count(limit, "limit")
-    record, gallery = prior.record, prior.fitter.gallery
+    record, stored = prior.record, prior.aligned
     if names is not None and len(names) != record.shapes:
         raise ValueError(f"names must have one entry for each of the {record.shapes} masks")
-    stored = gallery.shapes[: record.shapes]
-    sampled = len(stored) < record.shapes  # of a large set, the gallery holds an unnamed sample
-    suspects = gallery.suspects if sampled else record.suspects
-    order = dict.fromkeys([*suspects, *range(len(stored))])
-    shown = [index for index in order if index < len(stored)][:limit]
-    tiles = [_training_tile(gallery, index, index in suspects) for index in shown]
+    if stored is None:
+        blends = prior.fitter.gallery.shapes[:limit]
+        stored = np.stack([255 - blends, blends], 1)
+    sampled = prior.aligned is None or len(stored) < record.shapes  # then they have no names
+    suspects = () if sampled else record.suspects
+    shown = list(dict.fromkeys([*suspects, *range(len(stored))]))[:limit]
+    tiles = [_training_tile(stored[index].astype(np.float32), index in suspects) for index in shown]
     view = _grid_view(prior)
     columns = int(np.clip(len(shown), 1, 12 if prior.ndim == 2 else 5))
     varied, mode_names, steps = _modes(prior, 3)
@@ -158,8 +161,10 @@ def contact_sheet(prior: Prior, *, names: Sequence[str] | None = None, limit: in
     top, bottom = figure.subplots(2, height_ratios=[above[1], below[1]])
     captions = [names[i][-CAPTION:] if names else str(i) for i in shown]
     view.draw(top, tiles, columns, [""] * len(shown) if sampled else captions)
-    odd = f"; {len(record.suspects)} unlike the rest, in orange" if record.suspects else ""
-    top.set_title(f"{len(shown)} of {record.shapes} training shapes, aligned{odd}", fontsize=10)
+    odd = f"; {len(record.suspects)} unlike the rest, in orange" if suspects else ""
+    kind = "shapes for matching, made from" if prior.aligned is None else "of"
+    title = f"{len(shown)} {kind} {record.shapes} training shapes, aligned{odd}"
+    top.set_title(title, fontsize=10)
     view.draw(bottom, varied, len(steps))
     view.name(bottom, mode_names, steps)
     return figure

@@ -126,6 +126,14 @@ class Fitter:
         posterior = self.model.infer(counts, warm, steps=1 if warm else COLD_STEPS)
         return Estimate(pose, replace(posterior, converged=_settled(posterior, warm)))
 
+    def closely(self, trusted: Pyramid, match: Match, warm: Posterior | None) -> Estimate:
+        """As `anchored`, for counts without errors: they and the match swap their weights."""
+        pose = self.place(match.consensus, match.pose, 1)
+        counts = np.float32(ANCHOR_WEIGHT) * self.counts(trusted, pose)
+        counts[:2] += np.float32(EVIDENCE_WEIGHT) * self.consensus(match, pose)
+        posterior = self.model.infer(counts, warm, steps=COLD_STEPS)
+        return Estimate(pose, replace(posterior, converged=_settled(posterior, warm)))
+
     def step(self, scene: Pyramid, estimate: Estimate, *, doubt: float, temper: float) -> Estimate:
         """Move the pose, then update the posterior, both from the inliers."""
         pose, last = estimate.pose, estimate.posterior

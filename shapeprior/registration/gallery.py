@@ -1,6 +1,5 @@
-"""Copies of the training examples, which start a fit near the right shape."""
+"""Shapes like the training masks, which start a fit near the right one."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,12 +16,9 @@ RANK = 112  # of the table of scores: as good as the full one, and seven times a
 TOLERANCE = 0.5  # cells that two outlines may lie apart
 ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
 WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
-LOCAL_VOTERS, LOCAL_REACH = 350, 2.6  # shapes, and cells
-DISSENT = 0.01  # the least share of a local vote that either side is taken to have
 REGRESSORS, RIDGE = 300, 0.5
 BANDWIDTH = 0.7  # of the mean squared distance between those shapes
 TELLING_CELLS = 1200  # by which they are compared
-MAX_SHAPES, MAX_BYTES = 1200, 1 << 24
 
 
 class _Tables(NamedTuple):
@@ -40,31 +36,6 @@ class Gallery:
     """Shapes on the model's grid, as bytes: 255 is inside."""
 
     shapes: np.ndarray
-    suspects: tuple[int, ...] = ()
-    """Shapes that are kept to be looked at, but never matched."""
-    parts: np.ndarray | None = None
-    """Like `shapes`: the index of each cell's part, if the examples had any."""
-
-    @classmethod
-    def of(cls, counts: np.ndarray, suspects: Iterable[int] = ()) -> "Gallery":
-        """From the counts of training examples.
-
-        Unknown cells take the usual value; a suspect's are left undecided, so as not to flatter it.
-        """
-        counts = counts[: min(MAX_SHAPES, MAX_BYTES // counts[0, 0].size)]
-        suspects = tuple(index for index in suspects if index < len(counts))
-        known = counts[:, 0] + counts[:, 1]
-        weights = known.max(tuple(range(1, known.ndim)), keepdims=True).clip(1e-6)
-        inside, known = counts[:, 1] / weights, known / weights
-        filled = inside + (1 - known) * (inside.sum(0) / known.sum(0).clip(1e-6))
-        filled[list(suspects)] = inside[list(suspects)] + (1 - known[list(suspects)]) / 2
-        parts = counts[:, 2:].argmax(1).astype(np.uint8) if counts.shape[1] > 2 else None
-        return cls(np.rint(255 * filled.clip(0, 1)).astype(np.uint8), suspects, parts)
-
-    @cached_property
-    def usable(self) -> np.ndarray:
-        """The shapes that are matched."""
-        return np.delete(self.shapes, self.suspects, axis=0) if self.suspects else self.shapes
 
     @cached_property
     def _factors(self) -> tuple[int, ...]:
@@ -77,7 +48,7 @@ class Gallery:
 
     @cached_property
     def _coarse(self) -> np.ndarray:
-        return block_means(self.usable, self._factors) * np.float32(1 / 255)
+        return block_means(self.shapes, self._factors) * np.float32(1 / 255)
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -129,25 +100,10 @@ class Gallery:
         unmatched = np.float32(cost) * np.outer(in_view, tables.perfect)
         return features @ tables.encoder @ tables.decoder - unmatched
 
-    def local_vote(self, evidence: np.ndarray) -> np.ndarray:
-        """Each cell's log-odds among the shapes that best explain the evidence around it.
-
-        So the legs may come from one shape and the head from another.
-        """
-        overall = np.tensordot(self._coarse, block_means(evidence, self._factors), evidence.ndim)
-        shapes = self.usable[np.argsort(-overall)[:LOCAL_VOTERS]] * np.float32(1 / 255)
-        nats = shapes * evidence
-        for size in evidence.shape:
-            apart = np.subtract.outer(*[np.arange(size, dtype=np.float32)] * 2) / LOCAL_REACH
-            nats = np.tensordot(nats, np.exp(-0.5 * np.minimum(apart**2, 60)), (1, 0))
-        weights = np.exp(np.maximum(nats - nats.max(0), -30))
-        share = ((weights * shapes).sum(0) / weights.sum(0)).clip(DISSENT, 1 - DISSENT)
-        return np.log(share / (1 - share))
-
     @cached_property
     def _variance(self) -> np.ndarray:
         """Of each cell among the shapes, as if they were binary."""
-        mean = self.usable.mean(0, np.float32).ravel() / 255
+        mean = self.shapes.mean(0, np.float32).ravel() / 255
         return mean * (1 - mean)
 
     def regressed(self, counts: np.ndarray) -> np.ndarray:
@@ -156,7 +112,7 @@ class Gallery:
         Unlike a vote of those shapes, this can extrapolate: a leg bent further than any of theirs.
         """
         background, inside = counts[:2].reshape(2, -1)
-        weights, shapes = background + inside, self.usable.reshape(len(self.usable), -1)
+        weights, shapes = background + inside, self.shapes.reshape(len(self.shapes), -1)
         used = np.sort(np.argsort(-weights * self._variance)[:TELLING_CELLS])
         offsets = shapes.take(used, 1) * np.float32(1 / 255)
         offsets -= inside[used] / (weights[used] + np.float32(1e-9))
@@ -169,7 +125,7 @@ class Gallery:
         kernel = np.exp(-apart.clip(0) / width) + RIDGE * np.eye(len(apart), dtype=np.float32)
         shares = np.linalg.solve(kernel, np.exp(-distances / width))
         shares += (1 - shares.sum()) / len(shares)
-        return np.tensordot(shares / 255, self.usable[nearest], 1)
+        return np.tensordot(shares / 255, self.shapes[nearest], 1)
 
     @cached_property
     def _reaches(self) -> tuple[np.ndarray, np.ndarray]:

@@ -115,7 +115,7 @@ class Matcher:
         pose = self.best_pose()
         matrix, mean = pose.matrix @ self._frame.matrix, np.zeros(grid, np.float32)
         for row in np.unique(rows):
-            blend = np.tensordot(weights[rows == row], self._gallery.usable[shapes[rows == row]], 1)
+            blend = np.tensordot(weights[rows == row], self._gallery.shapes[shapes[rows == row]], 1)
             to_gallery = np.linalg.solve(self._poses[row].matrix @ self._frame.matrix, matrix)
             mean += warp(blend, to_gallery, grid, None)
         likeness = float(top / (self._gallery.typical_score * pose.scale**self._power + 1e-9))

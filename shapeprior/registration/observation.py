@@ -11,7 +11,6 @@ from ..geometry.windows import Window
 from ..kernels.logistic import sigmoid
 
 SURROUNDINGS = 0.5  # of the object's size: the background that is kept on each side of it
-SURER, SAMPLE = 0.9, 1 << 16  # a quantile of the votes, and how many of the background suffice
 DETAIL = {2: 1 << 15, 3: 1 << 16}  # blocks kept of a window: more than any grid has
 
 
@@ -24,6 +23,8 @@ class Observation:
     are_log_ratios: bool = False
     parts: np.ndarray | None = None
     """``(parts, *shape)``: each part's share of the object, where that was seen too."""
+    boldness: float = 1.0
+    """The surest vote for the object, before the votes were `stretched`."""
 
     @classmethod
     def of_mask(
@@ -39,6 +40,12 @@ class Observation:
             votes, parts = votes * known, None if parts is None else parts * known
         return cls(votes, spacing, parts=parts)
 
+    @classmethod
+    def of_classes(cls, classes: np.ndarray, spacing: tuple[float, ...] | None) -> "Observation":
+        """From the probabilities of the background and of each part."""
+        parts = classes[1:] / classes[1:].sum(0).clip(1e-9) if len(classes) > 2 else None
+        return cls(1 - 2 * classes[0], spacing, parts=parts)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
@@ -53,17 +60,39 @@ class Observation:
         return replace(self, values=np.sign(self.values).astype(np.int8))
 
     def stretched(self) -> "Observation":
-        """With each side's surer votes made certain: a timid segmenter is no less right."""
+        """With each side's surest vote made certain: a timid segmenter is no less right."""
         if self.values.dtype.kind != "f" or self.extent is None:
             return self
-        sample = self.values.ravel()[:: self.values.size // SAMPLE + 1]
-        against, inside = (
-            np.float32(np.quantile(side[side > 0], SURER) if (side > 0).any() else 1)
-            for side in (-sample, self.values[self.extent])
-        )
-        return replace(
-            self, values=(self.values / np.where(self.values > 0, inside, against)).clip(-1, 1)
-        )
+        against, inside = -self.values.min(), self.values.max()
+        values = self.values / np.where(self.values >= 0, inside, against)
+        return replace(self, values=values, boldness=float(inside))
+
+    def as_votes(self) -> "Observation":
+        if not self.are_log_ratios:
+            return self
+        return Observation(self.votes(windows.whole(self.shape)), self.spacing)
+
+    def shifted(self, log_odds: float) -> "Observation":
+        """With that much added to the log-odds of every unsure vote."""
+        if not log_odds or self.values.dtype.kind != "f":
+            return self
+        shift = np.float32(np.tanh(log_odds / 2))
+        values = (self.values + shift) / (1 + self.values * shift)
+        return replace(self, values=values * (self.values != 0))
+
+    def inverted(self) -> "Observation":
+        """With object and background swapped, as far as the object reaches."""
+        assert self.extent is not None
+        values = -np.abs(self.values)
+        values[self.extent] = -self.values[self.extent]
+        return Observation(values, self.spacing, boldness=self.boldness)
+
+    def label_votes(self, window: Window) -> np.ndarray:
+        """`votes`, and after them those for each part, if any was observed."""
+        votes = self.votes(window).astype(np.float32)
+        if self.parts is None:
+            return votes[None]
+        return np.stack([votes, *(2 * self.parts[:, *window] * votes.clip(0) - np.abs(votes))])
 
     def votes(self, window: Window) -> np.ndarray:
         """From -1 (surely background) to 1 (surely object)."""

@@ -17,7 +17,7 @@ import numpy as np
 from ..io.atomic import atomic_path
 
 FORMAT = "shapeprior"
-VERSION = 1
+VERSION = 2
 HEADER = "header.json"
 MAX_BYTES = 1 << 30
 """After unpacking. Trained priors take a few megabytes."""

@@ -1,39 +1,55 @@
 """What the model file holds. docs/model-file.md describes the format."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from ..correction.adaptation import INPUTS
 from ..geometry.pose import Frame, as_floats
 from ..models import model_class
+from ..record import Placement, Record, UsualPlace
+from ..registration.blending import FEWEST_TO_HIDE, MAX_SHAPES, blended
 from ..registration.fitting import Fitter
 from ..registration.gallery import Gallery
 from ..registration.pose_space import PoseSpace
 from . import archive
-from .record import Record, UsualPlace
 
 
 def save(path: str | PathLike[str], fitter: Fitter, record: Record) -> None:
     settings, arrays = fitter.model.to_arrays()
-    header = {
+    header: dict[str, Any] = {
         "model": {"name": fitter.model.name, "settings": settings},
         "frame": asdict(fitter.frame),
         "space": fitter.space and asdict(fitter.space),
-        "gallery": {"suspects": fitter.gallery.suspects},
-        "record": asdict(record),
+        "record": asdict(replace(record, placement=None)),
     }
     members = {f"model/{name}": array for name, array in arrays.items()}
-    if fitter.gallery.parts is not None:
-        members["gallery_parts"] = fitter.gallery.parts
+    if record.placement:
+        header["record"]["placement"] = record.placement.image_shape
+        members["placement"] = record.placement.shares
     archive.write(path, header, {"gallery": fitter.gallery.shapes, **members})
 
 
 def load(path: str | PathLike[str]) -> tuple[Fitter, Record]:
     with archive.reading(path) as (header, arrays):
+        if header["version"] == 1:
+            _migrate(header, arrays)
         fitter = _fitter(header, arrays)
-        return fitter, _record(header["record"], len(fitter.frame.grid))
+        return fitter, _record(header["record"], arrays, len(fitter.frame.grid))
+
+
+def _migrate(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Format 1 held the training masks, then deformed copies of all but the suspects, in turn."""
+    shapes, masks = arrays["gallery"], int(header["record"]["shapes"])
+    _require(shapes.dtype == np.uint8 and shapes.ndim > 2 and len(shapes) <= MAX_SHAPES)
+    originals = min(masks, len(shapes))
+    usual = np.delete(np.arange(originals), header["gallery"]["suspects"])
+    sources = np.resize(usual, len(usual) + len(shapes) - originals)
+    shapes = np.concatenate([shapes[usual], shapes[originals:]])
+    arrays["gallery"] = blended(shapes, sources).shapes if masks >= FEWEST_TO_HIDE else shapes
+    header["record"] |= {"adaptation": [], "placement": None}
 
 
 def _require(holds: object) -> None:
@@ -67,16 +83,20 @@ def _fitter(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Fitter:
     _require(space is None or isinstance(space.free_scale, bool))
     _require(1e-12 < min(frame.cell) <= max(frame.cell) < 1e4 * min(frame.cell) < 1e16)
     _require((np.abs(frame.origin) <= 4 * max(grid) * np.array(frame.cell)).all())
-    suspects = tuple(map(int, header["gallery"]["suspects"]))
-    gallery = Gallery(arrays["gallery"], suspects, arrays.get("gallery_parts"))
-    for maps in (gallery.shapes, *(() if gallery.parts is None else [gallery.parts])):
-        _require(maps.dtype == np.uint8 and maps.shape == (len(gallery.shapes), *grid))
-    _require(gallery.usable.size)
-    return Fitter(model, frame, space, gallery)
+    shapes = arrays["gallery"]
+    _require(shapes.dtype == np.uint8 and shapes.shape[1:] == grid and len(shapes))
+    return Fitter(model, frame, space, Gallery(shapes))
 
 
-def _record(fields: dict[str, Any], ndim: int) -> Record:
-    usual = fields["usual"]
+def _record(fields: dict[str, Any], arrays: dict[str, np.ndarray], ndim: int) -> Record:
+    usual, placement = fields["usual"], None
+    labels = 1 + len(fields["labels"]) if len(fields["labels"]) > 1 else 1
+    _require(len(fields["adaptation"]) in (0, labels))
+    if fields["placement"] is not None:
+        size, shares = _vector(fields["placement"], ndim), arrays["placement"]
+        _require(min(size) >= 1 and shares.dtype == np.uint8 and shares.size)
+        _require(shares.ndim == 1 + ndim and len(shares) == labels)
+        placement = Placement(tuple(map(int, size)), shares)
     _require(int(fields["shapes"]) > 0)
     return Record(
         int(fields["shapes"]),
@@ -88,4 +108,6 @@ def _record(fields: dict[str, Any], ndim: int) -> Record:
         tuple(map(int, fields["labels"])),
         tuple(map(int, fields["suspects"])),
         _vector(fields["trust"], len(fields["trust"])),
+        tuple(_vector(weights, 2 * INPUTS) for weights in fields["adaptation"]),
+        placement,
     )

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..geometry.pose import Frame, Pose, as_floats
 from ..geometry.resample import blur
+from ..record import UsualPlace
 from ..registration.pose_space import PoseSpace
-from ..storage.record import UsualPlace
 from .grids import choose_frame, common_grid
 from .orientation import ANY_ANGLE, REVERSAL_PAYS, Freedom, orient, recentred
 from .shapes import Shape

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..storage.record import FEWEST_TO_CALIBRATE
+from ..record import FEWEST_TO_CALIBRATE
 from .cases import Masks
 
 SHARE = 0.3

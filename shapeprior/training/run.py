@@ -1,4 +1,4 @@
-"""One training run: learn without the held-out shapes, score those, then learn from all."""
+"""One training run: learn without the held-out shapes, try those, then learn from all."""
 
 import hashlib
 import time
@@ -6,16 +6,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..geometry.resample import Pyramid
+from ..correction.corrector import Corrector
 from ..inference.typicality import plausibility
 from ..models.base import Examples, Model
+from ..record import Record
+from ..registration.blending import FEWEST_TO_HIDE, blended, filled
 from ..registration.fitting import Fitter
 from ..registration.gallery import Gallery
 from ..storage import archive
+from .adapting import adaptation_of
 from .alignment import Alignment
+from .shapes import Shape
 from .streaming import Stream
 
 # The first stage's share of the progress bar, before a second stage and before a stream.
@@ -35,7 +40,7 @@ class Run:
         report: Callable[[float], object],
     ) -> None:
         self._model, self._examples, self._rng, self._report = model, examples, rng, report
-        self._scores: list[list[float]] | None = None
+        self._trials: dict[str, Any] | None = None
         self._path, self._saved = None if checkpoint is None else Path(checkpoint), time.monotonic()
         if self._path:
             digest = hashlib.sha256(repr(model).encode())
@@ -46,39 +51,50 @@ class Run:
                 self._resume(self._path)
 
     def finish(
-        self, aligned: Alignment, held_out: dict[int, Pyramid], stream: Stream | None
-    ) -> tuple[Fitter, tuple[tuple[float, ...], ...]]:
-        """The trained model in its frame, and the scores of the held-out shapes.
+        self,
+        aligned: Alignment,
+        held_out: dict[int, Shape],
+        stream: Stream | None,
+        record: Record,
+    ) -> tuple[Fitter, Record]:
+        """The trained model in its frame, and the record of what the held-out shapes showed.
 
         With a stream, the model never learns from those: it has plenty.
         """
-        gallery = Gallery.of(self._examples.counts, aligned.suspects)
+        known = self._examples.without(list(held_out))
 
-        def fitter() -> Fitter:
+        def fitter(examples: Examples) -> Fitter:
+            usual = examples.without(list(aligned.suspects))
+            shapes = filled(usual.counts)
+            hides = record.shapes >= FEWEST_TO_HIDE
+            gallery = blended(shapes, usual.source[: len(shapes)]) if hides else Gallery(shapes)
             return Fitter(self._model, aligned.frame, aligned.space, gallery)
 
-        def scores() -> list[list[float]]:
+        def trials() -> dict[str, Any]:
             if not held_out:
-                return []
-            scenes, poses = list(held_out.values()), [aligned.poses[i] for i in held_out]
-            sources = self._examples.source[: len(gallery.shapes)]
-            barred = (*gallery.suspects, *np.flatnonzero(np.isin(sources, list(held_out))))
-            blind = replace(fitter(), gallery=replace(gallery, suspects=barred))
-            return plausibility(blind, scenes, poses).tolist()
+                return {}
+            blind, shapes = fitter(known), list(held_out.values())
+            poses = [aligned.poses[index] for index in held_out]
+            corrector = Corrector(blind, replace(record, placement=None))  # they are cropped
+            return {
+                "held_out": plausibility(blind, [one.scene for one in shapes], poses).tolist(),
+                "adaptation": adaptation_of(corrector, shapes, np.random.default_rng(0)),
+            }
 
         if stream is not None:
-            self._learn(self._examples.without(list(held_out)), 0, SAMPLE_SHARE)
-            minibatches = stream.minibatches(fitter(), self._between(SAMPLE_SHARE, 1))
+            self._learn(known, 0, SAMPLE_SHARE)
+            minibatches = stream.minibatches(fitter(known), self._between(SAMPLE_SHARE, 1))
             self._model = self._model.learn_more(minibatches)
-            self._scores = scores()
+            self._trials = trials()
         else:
-            if held_out and self._scores is None:
-                self._learn(self._examples.without(list(held_out)), 0, FIRST_SHARE)
-                self._scores = scores()
+            if held_out and self._trials is None:
+                self._learn(known, 0, FIRST_SHARE)
+                self._trials = trials()
             self._learn(self._examples, FIRST_SHARE if held_out else 0, 1)
         if self._path:
             self._path.unlink(missing_ok=True)
-        return fitter(), tuple(map(tuple, self._scores or ()))
+        found: Any = {name: tuple(map(tuple, rows)) for name, rows in (self._trials or {}).items()}
+        return fitter(self._examples), replace(record, **found)
 
     def _between(self, start: float, end: float) -> Callable[[float], object]:
         """Reports a stage's progress as that of the whole."""
@@ -89,7 +105,7 @@ class Run:
             self._between(start, end)(done)
             if self._path and snapshot and time.monotonic() - self._saved >= CHECKPOINT_SECONDS:
                 settings, arrays = snapshot().to_arrays()
-                header = {"job": self._job, "settings": settings, "scores": self._scores}
+                header = {"job": self._job, "settings": settings, "trials": self._trials}
                 archive.write(self._path, header, arrays)
                 self._saved = time.monotonic()
 
@@ -103,4 +119,4 @@ class Run:
                     "or name another file"
                 )
             self._model = self._model.from_arrays(header["settings"], arrays)
-            self._scores = header["scores"]
+            self._trials = header.get("trials")

@@ -1,6 +1,7 @@
 """`train`: from masks to a prior."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
 
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike
 from ..models import Model, model_class
 from ..models.checks import require_choice
 from ..prior import Prior
-from ..storage.record import Record
+from ..record import Record
+from .adapting import placement_of
 from .alignment import as_given, congeal
 from .augmentation import make_examples
 from .grids import as_grid
@@ -111,23 +113,24 @@ def train(
         points = None if seeds is None else seeds_of(shapes, seeds)
         examples = make_examples(shapes, aligned, points, bool(augment), generator)
         chosen = hold_out(sample, len(given), groups, generator).tolist()
-        held_out = {i: shapes[i].scene for i in chosen if i not in aligned.suspects}
+        held_out = {i: shapes[i] for i in chosen if i not in aligned.suspects}
         stream = None
         if len(sample) < len(given):
             order = generator.permutation(np.setdiff1d(range(len(given)), sample[list(held_out)]))
             stream = Stream(given, order, shapes, aligned)
-        needs_spacing = any(len(set(shape.spacing or ())) > 1 for shape in shapes)
+        record = Record(
+            shapes=len(given),
+            needs_spacing=any(len(set(shape.spacing or ())) > 1 for shape in shapes),
+            held_out=(),
+            usual=aligned.usual,
+            labels=given.labels,
+            placement=placement_of(shapes) if aligned.space else None,
+        )
+        originals = examples.counts[: len(shapes)].astype(np.float16)
         del shapes  # they take more memory than all that follows
         bar.set_description_str("learning")
         run = Run(learner, examples, checkpoint, generator, lambda done: bar.update(done - bar.n))
-        fitter, scores = run.finish(aligned, held_out, stream)
+        fitter, record = run.finish(aligned, held_out, stream, record)
     odd = stream.suspects if stream else aligned.suspects
-    record = Record(
-        shapes=len(given),
-        needs_spacing=needs_spacing,
-        held_out=scores,
-        usual=aligned.usual,
-        labels=given.labels,
-        suspects=tuple(sorted(odd, key=odd.__getitem__, reverse=True)),
-    )
-    return Prior(fitter, record)
+    suspects = tuple(sorted(odd, key=odd.__getitem__, reverse=True))
+    return Prior(fitter, replace(record, suspects=suspects), originals)

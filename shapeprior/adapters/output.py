@@ -2,45 +2,48 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage as ndi
 
 from ..geometry import windows
 from ..geometry.windows import Window
-from ..inputs import as_classes, as_numbers
-from .view import last_axes, slabs
+from ..inputs import as_classes, as_mask, as_numbers
+from .view import SLAB, View, last_axes, slabs, widened
 
 F = np.float32
 
 
 def unpacked(bits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Rows of `Prediction.bits` as bool."""
+    """Rows of `Output.bits` as bool."""
     return np.unpackbits(bits, axis=-1, count=shape[-1]).view(bool)
 
 
-class Prediction:
+class Output:
     """A mask, probabilities, a label map or class probabilities.
 
     Parameters
     ----------
     labels
         The prior's, if it has parts.
-    shift
-        Is added to the object's log-odds.
+    known
+        False where the segmenter said nothing.
 
     Attributes
     ----------
     bits
-        Where the object is more likely than not, without the shift; packed along the last axis.
+        Where the object is more likely than not; packed along the last axis.
     area
         How many pixels those are.
     extent
-        The window around the object, with the shift or without; None if there is none.
+        The window around the object; None if there is none.
     areas
         Of each part; empty if the output does not tell parts apart.
     """
 
-    def __init__(self, values: ArrayLike, ndim: int, labels: tuple[int, ...], shift: float) -> None:
+    def __init__(
+        self, values: ArrayLike, ndim: int, labels: tuple[int, ...], known: ArrayLike | None
+    ) -> None:
         self._values = as_numbers(values, "probability")
-        self._ndim, self._labels, self._odds = ndim, labels, F(np.exp(shift))
+        self._ndim, self._labels = ndim, labels
         has_classes = len(labels) > 1 and self._values.dtype.kind == "f"
         if self._values.ndim not in (ndim, ndim + has_classes):
             raise ValueError(
@@ -48,6 +51,7 @@ class Prediction:
                 "one image and one class (class probabilities need a prior trained on label maps)"
             )
         self.shape = self._values.shape[-ndim:]
+        self._known = None if known is None else as_mask(known, "known", self.shape)
         # Floats with a value above 1 are labels, even in the slabs that hold only 0 and 1.
         self._as_labels = has_classes and self._values.ndim == ndim and self._values.max() > 1
         bits, extents, areas = [], [], []
@@ -57,7 +61,7 @@ class Prediction:
             mask = inside > 0.5
             bits.append(np.packbits(mask, axis=-1))
             self.area += int(np.count_nonzero(mask))
-            if found := windows.bounds(inside > 1 / (1 + self._odds) if shift > 0 else mask):
+            if found := windows.bounds(mask):
                 rows = slice(slab[0].start + found[0].start, slab[0].start + found[0].stop)
                 extents.append((rows, *found[1:]))
             if parts is not None:
@@ -66,25 +70,48 @@ class Prediction:
         self.extent = windows.union(*extents) if extents else None
         self.areas = np.sum(areas, 0) if areas else np.zeros(0, int)
 
-    def _classes(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+    def cropped(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """The values in a window, and which of them are known."""
         values = last_axes(self._values, window)
         if self._as_labels and values.max() <= 1 and (values == values.round()).all():
             values = values.astype(np.uint8)
-        return as_classes(values, "probability", self._ndim, self._labels)
+        return values, None if self._known is None else self._known[window]
+
+    def _classes(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        values, known = self.cropped(window)
+        inside, parts = as_classes(values, "probability", self._ndim, self._labels)
+        return inside if known is None else inside * known, parts
 
     def read(self, window: Window) -> np.ndarray:
         """The probability of the object, and after it that of each part if they are told apart."""
         inside, parts = self._classes(window)
         inside = inside.astype(F, copy=False)
-        if self._odds != 1:
-            inside = self._odds * inside / (1 + (self._odds - 1) * inside)
         return inside[None] if parts is None else np.stack([inside, *(inside * parts)])
 
-    def change_to(self, window: Window, votes: np.ndarray) -> float:
-        """How many pixels differ from a result in a window, as a share of the object's."""
-        differing = self.area
-        for slab in slabs(window):
-            before = unpacked(self.bits[slab[:-1]], self.shape)[..., slab[-1]]
-            after = votes[windows.relative(slab, window)] > 0
-            differing += int(np.count_nonzero(after) - 2 * np.count_nonzero(after & before))
+    def labels(self, window: Window) -> np.ndarray:
+        """Of an output that tells parts apart."""
+        classes, values = self.read(window), np.array(self._labels)
+        return values.astype(np.min_scalar_type(values.max()))[classes[1:].argmax(0)] * (
+            classes[0] > 0.5
+        )
+
+    def surroundings(self) -> Window:
+        """All of an image. Of a large scan, the room around all but the specks."""
+        window = windows.whole(self.shape)
+        if np.prod(self.shape) <= SLAB:
+            return window
+        if self.extent is None:
+            return windows.whole((1,) * self._ndim)
+        coarse = View(self.shape, self.extent, None, SLAB // 8)
+        shares = coarse.reduced(lambda slab: self.read(slab)[0] > 0.5)
+        pieces = ndi.label(shares > 0)[0]
+        sizes = np.bincount(pieces.ravel(), shares.ravel())
+        blocks = windows.bounds((sizes > sizes.max() / 20)[pieces]) or windows.whole(coarse.shape)
+        return windows.clipped(widened(coarse.in_pixels(blocks), 0.5), self.shape)
+
+    def change_to(self, window: Window, mask: np.ndarray) -> float:
+        """How many known pixels differ from a result in a window, as a share of the object's."""
+        before = unpacked(self.bits[window[:-1]], self.shape)[..., window[-1]]
+        after = mask if self._known is None else mask & self._known[window]
+        differing = self.area + np.count_nonzero(after) - 2 * np.count_nonzero(after & before)
         return float(differing / max(self.area, 1))

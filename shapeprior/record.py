@@ -1,10 +1,10 @@
 """What a prior remembers of its training, beside the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..geometry.pose import Pose, as_floats
+from .geometry.pose import Pose, affine, as_floats
 
 FEWEST_TO_CALIBRATE = 20
 
@@ -33,6 +33,23 @@ def _size(shape: tuple[int, ...], spacing: tuple[float, ...] | None) -> float:
     return float(np.prod(np.multiply(shape, spacing or 1.0)) ** (1 / len(shape)))
 
 
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where the object and its parts lay in training images that all had one size."""
+
+    image_shape: tuple[int, ...]
+    shares: np.ndarray
+    """``(labels, *thumbnail)``, in bytes: how many of the masks cover each place."""
+
+    def matrix(self, shape: tuple[int, ...]) -> np.ndarray | None:
+        """From the thumbnail to an image's pixels; None unless that has the same proportions."""
+        growth = np.divide(shape, self.image_shape)
+        if not np.allclose(growth, growth.mean(), rtol=1 / max(self.shares.shape[1:])):
+            return None
+        step = np.divide(shape, self.shares.shape[1:])
+        return affine(np.diag(step), (step - 1) / 2)
+
+
 @dataclass(frozen=True)
 class Record:
     shapes: int
@@ -48,3 +65,6 @@ class Record:
     """The indices of training masks that look unlike the rest, least plausible first."""
     trust: tuple[float, ...] = ()
     """What `Prior.calibrate` learned about a segmenter."""
+    adaptation: tuple[tuple[float, ...], ...] = ()
+    """For the object and for each part, the weights that adapt the corrector to this prior."""
+    placement: Placement | None = field(default=None, repr=False, compare=False)

@@ -1,0 +1,44 @@
+"""Making a gallery that holds no training mask: each of its shapes is a blend of several."""
+
+import numpy as np
+
+from ..geometry.distance import signed_distance
+from .gallery import Gallery
+
+BLENDED = 4  # masks in a blend
+FEWEST_TO_HIDE = 10  # masks; a model of fewer gives them away itself
+MAX_SHAPES, MAX_BYTES = 1200, 1 << 24
+
+
+def filled(counts: np.ndarray) -> np.ndarray:
+    """The first of some examples' counts as shapes in bytes. Unknown cells take the usual value."""
+    counts = counts[: min(MAX_SHAPES, MAX_BYTES // counts[0, 0].size)]
+    inside, known = counts[:, 1], counts[:, 0] + counts[:, 1]
+    usual = inside.sum(0) / known.sum(0).clip(1e-6)
+    return np.rint(255 * (inside + (1 - known) * usual).clip(0, 1)).astype(np.uint8)
+
+
+def blended(shapes: np.ndarray, sources: np.ndarray) -> Gallery:
+    """Blend each shape with its nearest neighbours, no two of which have the same source.
+
+    A blend is a level set of the mean distance map, at the level that keeps the mean area. So it
+    is sharp, and keeps thin parts.
+    """
+    if len(np.unique(sources)) < BLENDED:
+        return Gallery(shapes)
+    flat = shapes.reshape(len(shapes), -1) * np.float32(1 / 255)
+    areas, overlaps = flat.sum(1), flat @ flat.T
+    apart = np.diag(overlaps) - 2 * overlaps
+    limit = max(shapes.shape[1:])
+    distances = np.array([signed_distance(shape > 127).clip(-limit, limit) for shape in shapes])
+    distances = distances.reshape(flat.shape) + (flat > 0.5) - flat  # outlines within a cell
+    members = []
+    for _ in range(BLENDED):
+        members.append(apart.argmin(1))
+        apart[sources[members[-1], None] == sources] = np.inf
+    means = np.mean([distances[member] for member in members], 0)
+    cells = areas[members].mean(0).astype(int).clip(0, flat.shape[1] - 1)
+    levels = np.take_along_axis(np.sort(means), cells[:, None], 1)
+    shares = (0.5 + levels - means).clip(0, 1)
+    order = np.random.default_rng(0).permutation(len(shares))  # a place names no source
+    return Gallery(np.rint(255 * shares[order]).astype(np.uint8).reshape(shapes.shape))
