@@ -95,7 +95,7 @@ def level_set(
     while True:
         view = View.for_prior(prior, shape, widened(window, SURROUNDINGS), spacing)
         fine = View(shape, view.window, spacing, max(FINE, np.prod(view.shape)))
-        features = fine.features(pixels)
+        features = fine.features(pixels, region or window)
         stage = Stage(view, fine.resampled(features, view), energy, region)
         term = ShapeTerm(prior, weight=weight, box=stage.box, spacing=view.spacing)
         _begin(stage, term, start, spacing)

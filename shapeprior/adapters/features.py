@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..geometry import windows
 from ..geometry.resample import blur
+from ..geometry.windows import Window
 from ..kernels.appearance import squared_slopes
 from ..kernels.neighbours import half_neighbourhood
 
@@ -17,6 +19,7 @@ OPPONENT = np.array([[0.3, 0.4, 0.3], [0.5, 0, -0.5], [-0.35, 0.7, -0.35]])
 STILL_GAINS = (0.335, 0.7, 0.857)  # shading changes lightness most, so that counts for less
 EXTREME = 0.002  # of the pixels at each end of the range: glints and dead pixels
 SAMPLE_SIDE = 48  # pixels along the shortest axis, from which that range is taken
+STRAY, MOST_PADDING = 0.02, 0.25  # of a box: what may be metal or a marker, and what padding
 
 GRAIN, GRAIN_REACH = 0.05, 2.0  # of the range of brightness, and in pixels
 LEAST_AFFINITY = 0.07  # even the strongest edge costs something, which keeps outlines short
@@ -36,6 +39,21 @@ class Exposure:
         low, high = float(pixels.min()), float(pixels.max())
         return cls(low, high - low or 1.0)
 
+    @classmethod
+    def metered(cls, pixels: np.ndarray, focus: Window | None = None) -> "Exposure":
+        """The range of most pixels, but never far beyond that of the object in `focus`.
+
+        Use it with ``clip=True``: padding and metal then stay distinct, and their values are moot.
+        """
+        shape = pixels.shape[:-1]
+        low, high = np.quantile(_sample(pixels), [EXTREME, 1 - EXTREME]).tolist()
+        middle = tuple(slice(side // 10, side - side // 10) for side in shape)  # less surroundings
+        subject = _subject(pixels, windows.clipped(focus or middle, shape))
+        dark, bright = np.quantile(subject, [STRAY, 1 - STRAY]).tolist()
+        if room := (bright - dark) / 2:
+            low, high = max(low, dark - room), min(high, bright + room)
+        return cls(low, high - low) if high > low else cls.of(pixels)
+
     def features(
         self, pixels: np.ndarray, gains: float | tuple[float, ...], clip: bool = False
     ) -> np.ndarray:
@@ -49,13 +67,29 @@ class Exposure:
         return (mix @ unit.reshape(-1, 3).T).reshape(3, *unit.shape[:-1])
 
 
-def features_of(pixels: np.ndarray) -> np.ndarray:
-    """Of a still image as `as_image` gives it, stretched to the range of most of its pixels."""
+def features_of(pixels: np.ndarray, focus: Window | None = None) -> np.ndarray:
+    """Of a still image as `as_image` gives it, exposed for the object in `focus`."""
+    gains = STILL_GAINS if pixels.shape[-1] == 3 else 1.0
+    return Exposure.metered(pixels, focus).features(pixels, gains, clip=True)
+
+
+def _sample(pixels: np.ndarray) -> np.ndarray:
     step = max(min(pixels.shape[:-1]) // SAMPLE_SIDE, 1)
-    sample = pixels[(slice(None, None, step),) * (pixels.ndim - 1)]
-    low, high = np.quantile(sample.astype(float), [EXTREME, 1 - EXTREME]).tolist()
-    exposure = Exposure(low, high - low) if high > low else Exposure.of(pixels)
-    return exposure.features(pixels, STILL_GAINS if pixels.shape[-1] == 3 else 1.0, clip=True)
+    return pixels[(slice(None, None, step),) * (pixels.ndim - 1)].astype(float)
+
+
+def _subject(pixels: np.ndarray, focus: Window) -> np.ndarray:
+    """Values of the object and what it stands against: those in the ellipse that fills `focus`."""
+    sample = _sample(pixels[focus])
+    axes = np.ix_(*((2 * np.arange(side) + 1) / side - 1 for side in sample.shape[:-1]))
+    values = sample[sum(np.square(axis) for axis in axes) <= 1]
+    # Padding is one extreme value that comes in from the border. More of it is the background.
+    border = [pixels.take([0, -1], axis) for axis in range(pixels.ndim - 1)]
+    for end in (values.min(), values.max()):
+        is_padding = values == end
+        if is_padding.mean() < MOST_PADDING and any((side == end).any() for side in border):
+            values = values[~is_padding]
+    return values
 
 
 def denoised(features: np.ndarray) -> np.ndarray:

@@ -108,12 +108,12 @@ class View:
         ]
         return resized(np.concatenate(pieces, -len(self.shape)), self.shape)
 
-    def features(self, pixels: np.ndarray) -> np.ndarray:
-        """``(channels, *shape)``, of an image as `as_image` gives it."""
+    def features(self, pixels: np.ndarray, box: Window | None = None) -> np.ndarray:
+        """``(channels, *shape)``, of an image as `as_image` gives it, exposed for a box in it."""
         if not self.is_reduced:
-            return features_of(pixels[self.window])
+            return features_of(pixels[self.window], box and windows.relative(box, self.window))
         means = self.reduced(lambda slab: np.moveaxis(pixels[slab], -1, 0))
-        return features_of(np.moveaxis(means, 0, -1))
+        return features_of(np.moveaxis(means, 0, -1), box and self.in_blocks(box))
 
     def enlarged(self, values: np.ndarray, part: Window) -> np.ndarray:
         """A map of the blocks, or a stack of them, at the pixels of a `part` of the window."""
