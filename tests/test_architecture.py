@@ -11,20 +11,21 @@ import pytest
 import shapeprior
 
 PACKAGE = Path(shapeprior.__file__).parent
-BASE = {"kernels", "geometry", "inputs", "protocol"}
+BASE = {"kernels", "keywords", "geometry", "inputs", "protocol"}
 MAY_IMPORT = {
     "kernels": set(),
     "geometry": {"kernels"},
     "inputs": {"geometry"},
     "protocol": BASE,
-    "models": {"kernels", "geometry"},
+    "keywords": set(),
+    "models": {"kernels", "keywords", "geometry"},
     "prior": {*BASE, "models", "io.atomic", "__version__"},
     "training": {*BASE, "models", "prior"},
     "evaluation": {"training"},
     "adapters": BASE,
     "testing": BASE,
     "datasets": {"inputs"},
-    "io": {"geometry", "inputs"},
+    "io": {"keywords", "geometry", "inputs"},
     "plot": {*BASE, "prior", "training"},
 }
 ON_TOP = {"cli", "__init__", "__main__"}

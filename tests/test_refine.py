@@ -210,7 +210,7 @@ def test_calibration_refuses_what_does_not_pair_up(prior, truth):
         ([], [], "at least one"),
         ([truth], [soft(truth)], r"truths\[0\] holds probabilities"),
         ([truth], [truth[1:]], r"truths\[0\] has shape"),
-        ([truth * 9.0], [truth], r"probabilities\[0\].*sigmoid"),
+        ([truth * 9.0 - 4], [truth], r"probabilities\[0\].*sigmoid"),
     ]:
         with pytest.raises(ValueError, match=message):
             prior.calibrate(maps, truths)

@@ -151,7 +151,7 @@ SQUARE = np.pad(np.ones((8, 8), bool), 4)
         (SQUARE, {}, r"pass \[mask\]"),
         ([SQUARE, SQUARE & False], {}, r"masks\[1\] is empty"),
         ([np.where(SQUARE, np.nan, 0)], {}, "NaN"),
-        ([SQUARE, SQUARE[None]], {}, "2 axes"),
+        ([SQUARE, np.stack([SQUARE] * 2)], {}, "2 axes"),
         ([np.dstack([SQUARE] * 3)], {}, "colour image"),
         ([SQUARE, SQUARE[1:]], {"align": "none"}, "one size"),
         ([np.ones((300, 300))], {"align": "none"}, "at most"),

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable
+from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.registry import CPUDispatcher
+from numba.extending import typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,37 +22,46 @@ _OPTIONS = {
 class _Notice(event.Listener):
     """Explains the pause, once. Numba sends this event only for what is not in its cache."""
 
-    def __init__(self) -> None:
-        self.outlook = "this takes some seconds, and is kept for later runs"
-        self.is_given = False
+    is_given = False
+
+    def __init__(self, outlook: str) -> None:
+        self._outlook = outlook
 
     def on_start(self, compilation: event.Event) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__
-        if str(module).startswith("shapeprior.") and sys.stderr and not self.is_given:
+        if sys.stderr and not _Notice.is_given:
             from tqdm import tqdm  # its `write` keeps clear of a progress bar
 
-            self.is_given = True
-            tqdm.write(f"shapeprior: compiling for this machine; {self.outlook}", sys.stderr)
+            _Notice.is_given = True
+            tqdm.write(f"shapeprior: compiling for this machine; {self._outlook}", sys.stderr)
 
     def on_end(self, compilation: event.Event) -> None:
         """Numba requires it."""
 
 
-_notice = _Notice()
-event.register("numba:compile", _notice)
+class _Kernel:
+    """A compiled function as Python calls it."""
 
-
-class _Interruptible(CPUDispatcher):
-    """Numba reports Ctrl-C in a kernel that returns several arrays as a chain of SystemErrors."""
+    def __init__(self, compiled: Callable[..., Any], outlook: str) -> None:
+        self.compiled, self._outlook, self._has_run = compiled, outlook, False
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            return super().__call__(*args, **kwargs)
-        except SystemError as error:
+            if self._has_run:
+                return self.compiled(*args, **kwargs)
+            with event.install_listener("numba:compile", _Notice(self._outlook)):
+                self._has_run = True
+                return self.compiled(*args, **kwargs)
+        except SystemError as error:  # Ctrl-C, in a kernel that returns several arrays
             cause: BaseException = error
             while isinstance(cause, SystemError) and cause.__cause__:
                 cause = cause.__cause__
             raise cause from None
+
+
+@typeof_impl.register(_Kernel)
+def _type_of_kernel(value: _Kernel, context: Any) -> Any:
+    """To another kernel, it is the compiled function itself."""
+    return numba.typeof(value.compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -63,12 +73,11 @@ def kernel(function: Function) -> Function:
     """
     try:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        outlook = "this takes some seconds, and is kept for later runs"
     except RuntimeError:  # a read-only install with no writable cache folder
-        _notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
         compiled = numba.njit(**_OPTIONS)(function)
-    if isinstance(compiled, CPUDispatcher):  # not under NUMBA_DISABLE_JIT
-        compiled.__class__ = _Interruptible
-    return cast(Function, compiled)
+        outlook = "set NUMBA_CACHE_DIR to a writable folder to keep the result"
+    return cast(Function, update_wrapper(_Kernel(compiled, outlook), function))
 
 
 def inline(function: Function) -> Function:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.interpolated import ids_of, is_unit_range
+
 MAX_PARTS = 32
 RECURRING = 0.5  # a part occurs in at least this share of the training masks
 
@@ -16,6 +18,10 @@ def label_values(masks: Iterable[Any]) -> tuple[int, ...]:
     count, binary = 0, True
     for mask in map(np.asarray, masks):
         count += 1
+        if mask.dtype.kind == "f" and mask.size and mask.max() > 1:
+            if is_unit_range(mask.min(), mask.max()):
+                continue
+            mask = mask if (ids := ids_of(mask)) is None else ids
         if mask.dtype.kind not in "iuf" or not mask.size or not mask.max() > 1:
             values = [1] if mask.dtype.kind in "iu" else []
         else:

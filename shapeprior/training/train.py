@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..inputs import squeezed_set
 from ..models import Model, model_class
 from ..models.checks import require_choice
 from ..prior.prior import Prior
@@ -98,6 +99,8 @@ def train(
         raise ValueError(f'{learner.name} has no use for seeds; choose model="msbm"')
     max_angle, generator = as_max_angle(rotation), np.random.default_rng(rng)
     with progress_bar("aligning", progress) as bar:
+        if not isinstance(masks, PathLike):
+            masks, spacing = squeezed_set(masks, spacing)
         given = Given(masks, known, spacing)
         sample = sample_of(given, learner.streams and seeds is None, generator)
         shapes = [given.shape(index) for index in sample]
