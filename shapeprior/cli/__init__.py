@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from .. import __version__
+from ..keywords import spelled_as
 from . import commands
-from .messages import explain
-
-INTERRUPTED = 130  # what a shell reports for Ctrl-C
+from .messages import explain, flags_of
+from .signals import exit_status, signals_as_interruptions
 
 
 class _Commands(click.Group):
@@ -22,17 +22,23 @@ class _Commands(click.Group):
             return None
         return getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            ctx.with_resource(spelled_as(flags_of(command)))
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with signals_as_interruptions():
+                return super().invoke(ctx)
         except BrokenPipeError:  # click leaves quietly when `head` has seen enough
             raise
         except (ValueError, OSError, MemoryError) as error:
-            command = self.get_command(ctx, ctx.invoked_subcommand or "")
-            raise click.ClickException(explain(error, command)) from error
-        except KeyboardInterrupt:
+            raise click.ClickException(explain(error)) from error
+        except KeyboardInterrupt as interruption:
             click.echo("\nInterrupted.", err=True)
-            ctx.exit(INTERRUPTED)
+            ctx.exit(exit_status(interruption))
 
 
 @click.group("shapeprior", _Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,9 +1,9 @@
 """Run one function on a file, or on every file of a folder."""
 
 import time
-from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 import click
 
 from ..io.folders import in_order
-from .messages import counted, explain, note, respelled
+from ..keywords import Flags, current_flags, spelled_as
+from .messages import counted, explain, note
+from .outputs import Outputs
 from .paths import inputs_in, outputs_for, require_new
 from .workers import worker_count
 
 Work = Callable[..., Any]
-Outputs = Sequence[Path | None]
+Paths = Sequence[Path | None]
 
 KEEP_SECONDS = 10  # the most results that a killed process loses
 
@@ -43,7 +45,7 @@ class Report:
             if words := remark(self.results[path]):
                 note(f"{path.name}: {words}")
         for path in in_order(self.failures):
-            note(f"Failed: {path.name}: {respelled(self.failures[path].removeprefix(f'{path}: '))}")
+            note(f"Failed: {path.name}: {self.failures[path].removeprefix(f'{path}: ')}")
         counts = {"done": len(self.results), "skipped": self.skipped, "failed": len(self.failures)}
         counts["left"] = self.total - sum(counts.values())
         if self.total > 1 or self.skipped:
@@ -54,13 +56,14 @@ class Report:
 def run_batch(
     work: Work,
     source: Path,
-    outputs: Outputs = (),
+    outputs: Paths = (),
     *,
     other_inputs: Iterable[Path | None] = (),
     annotations: bool = False,
     jobs: int | None = None,
     skip_existing: bool = False,
-    done: Container[str] = (),
+    overwrite: bool = False,
+    is_reported: Callable[[Path], bool] = lambda file: True,
     remark: Callable[[Any], str | None] = lambda result: None,
     keep: Callable[[Report], None] = lambda report: None,
 ) -> None:
@@ -84,8 +87,10 @@ def run_batch(
         The number of joblib workers; by default, what pays and fits in memory.
     skip_existing
         Leave out the files whose outputs are all there.
-    done
-        The names of further files to leave out.
+    overwrite
+        Whether files in an output folder may be replaced though the command did not write them.
+    is_reported
+        Whether a file has its rows in the command's table. If not, it is never left out.
     remark
         What to tell the user about a result of `work`, if anything.
     keep
@@ -95,15 +100,18 @@ def run_batch(
     todo = {
         file: paths
         for file, paths in plan.items()
-        if not (file.name in done or (skip_existing and _exist(paths)))
+        if not (skip_existing and is_reported(file) and all(p.is_file() for p in paths if p))
     }
+    # A file that the user named may be replaced. Those in a folder get their names from us.
+    in_folders = {path for paths in todo.values() for path in paths if path} - set(outputs)
+    (owned := Outputs(overwrite)).require_free(in_order(in_folders))
     report, kept = Report(len(plan), len(plan) - len(todo)), time.monotonic()
     try:
-        with closing(_finished(work, todo, jobs)) as attempts:
+        with closing(_finished(work, todo, jobs, owned, in_folders)) as attempts:
             for file, result, failure in attempts:
                 if failure is None:
                     report.results[file] = result
-                elif source.is_dir():
+                elif source.is_dir() or in_folders:
                     report.failures[file] = failure
                 else:
                     raise ValueError(failure)
@@ -111,14 +119,18 @@ def run_batch(
                     keep(report)
                     kept = time.monotonic()
     finally:
-        if report.results or report.failures:
-            keep(report)
-        report.tell(remark)
+        try:
+            if report.results or report.failures:
+                keep(report)
+        finally:
+            report.tell(remark)
     if report.failures:
         raise click.exceptions.Exit(1)
 
 
-def _finished(work: Work, todo: dict[Path, Outputs], jobs: int | None) -> Generator[_Attempt]:
+def _finished(
+    work: Work, todo: dict[Path, Paths], jobs: int | None, owned: Outputs, in_folders: set[Path]
+) -> Generator[_Attempt]:
     """Each attempt as it ends, with its outputs in place."""
     from tqdm import tqdm
 
@@ -127,23 +139,24 @@ def _finished(work: Work, todo: dict[Path, Outputs], jobs: int | None) -> Genera
         attempts = stack.enter_context(closing(_attempts(work, drafts, jobs)))
         hidden = None if len(todo) > 1 else True
         for attempt in tqdm(attempts, total=len(todo), unit="file", leave=False, disable=hidden):
-            yield _published(attempt, drafts[attempt.source], todo[attempt.source])
+            paths = todo[attempt.source]
+            attempt = _published(attempt, drafts[attempt.source], paths, owned, in_folders)
+            for path in in_folders.intersection(paths) if attempt.failure else ():
+                with suppress(OSError):  # the failure itself is the news
+                    owned.set_aside(path)
+            yield attempt
 
 
 def _plan(
-    source: Path, outputs: Outputs, other_inputs: Iterable[Path | None], annotations: bool
-) -> dict[Path, Outputs]:
+    source: Path, outputs: Paths, other_inputs: Iterable[Path | None], annotations: bool
+) -> dict[Path, Paths]:
     files = inputs_in(source, annotations)
     kinds = [outputs_for(source, files, path) if path else [None] * len(files) for path in outputs]
     require_new((path for kind in kinds for path in kind), [source, *other_inputs])
     return {file: [kind[index] for kind in kinds] for index, file in enumerate(files)}
 
 
-def _exist(paths: Outputs) -> bool:
-    return any(paths) and all(path.is_file() for path in paths if path)
-
-
-def _drafts(todo: dict[Path, Outputs], stack: ExitStack) -> dict[Path, Outputs]:
+def _drafts(todo: dict[Path, Paths], stack: ExitStack) -> dict[Path, Paths]:
     """Names in hidden folders that this process removes: a killed worker cannot tidy up."""
     hidden = {}
     for folder in {path.parent for paths in todo.values() for path in paths if path}:
@@ -153,12 +166,14 @@ def _drafts(todo: dict[Path, Outputs], stack: ExitStack) -> dict[Path, Outputs]:
     return {file: [p and hidden[p.parent] / p.name for p in paths] for file, paths in todo.items()}
 
 
-def _published(attempt: _Attempt, drafts: Outputs, paths: Outputs) -> _Attempt:
+def _published(
+    attempt: _Attempt, drafts: Paths, paths: Paths, owned: Outputs, in_folders: set[Path]
+) -> _Attempt:
     """Give a file's outputs their real names: on the disk, or else in the failure."""
     for draft, path in zip(drafts, paths, strict=True):
         if draft and path and attempt.failure is None:
             try:
-                draft.replace(path)
+                (owned.publish if path in in_folders else Path.replace)(draft, path)
             except OSError as error:
                 attempt = attempt._replace(failure=f"cannot write {path}: {error.strerror}")
         elif draft and attempt.failure:
@@ -166,35 +181,46 @@ def _published(attempt: _Attempt, drafts: Outputs, paths: Outputs) -> _Attempt:
     return attempt
 
 
-def _attempt(work: Work, source: Path, outputs: Outputs) -> _Attempt:
+def _attempt(work: Work, source: Path, outputs: Paths, flags: Flags) -> _Attempt:
     try:
-        return _Attempt(source, work(source, *outputs))
+        with spelled_as(flags):
+            return _Attempt(source, work(source, *outputs))
     except Exception as error:  # whatever one file does, the others get their turn
         return _Attempt(source, failure=explain(error))
 
 
-def _attempts(work: Work, drafts: dict[Path, Outputs], jobs: int | None) -> Generator[_Attempt]:
+def _attempts(work: Work, drafts: dict[Path, Paths], jobs: int | None) -> Generator[_Attempt]:
     """Start here, with the largest files: that compiles the kernels once, and shows the cost."""
     waiting = sorted(drafts, key=lambda file: file.stat().st_size if file.exists() else 0)
     seconds: list[float] = []
     while waiting and len(seconds) < (1 if jobs else 2):  # the first time includes the start-up
         file, start = waiting.pop(), time.perf_counter()
-        yield (attempt := _attempt(work, file, drafts[file]))
+        yield (attempt := _attempt(work, file, drafts[file], current_flags()))
         if attempt.failure is None:
             seconds.append(time.perf_counter() - start)
-    if waiting:
-        workers = min(jobs or worker_count(seconds[-1] * len(waiting)), len(waiting))
-        yield from _in_parallel(work, {file: drafts[file] for file in reversed(waiting)}, workers)
+    left = {file: drafts[file] for file in reversed(waiting)}
+    workers = min(jobs or worker_count(seconds[-1] * len(left)), len(left)) if left else 0
+    while left:
+        try:
+            with closing(_in_parallel(work, dict(left), workers)) as attempts:
+                for attempt in attempts:
+                    del left[attempt.source]
+                    yield attempt
+        except BrokenExecutor as error:
+            if jobs or workers < 2:
+                raise OSError(
+                    "a worker was killed, most likely for want of memory; run again with fewer "
+                    "--jobs"
+                ) from error
+            workers //= 2  # a container or a scheduler allows less memory than the machine has
 
 
-def _in_parallel(work: Work, drafts: dict[Path, Outputs], workers: int) -> Iterator[_Attempt]:
+def _in_parallel(work: Work, drafts: dict[Path, Paths], workers: int) -> Generator[_Attempt]:
     from joblib import Parallel, delayed
 
     # Memory-mapped arguments would be read-only, and Numba would compile for those anew.
     parallel = Parallel(workers, return_as="generator_unordered", max_nbytes=None)
-    try:
-        yield from parallel(delayed(_attempt)(work, file, paths) for file, paths in drafts.items())
-    except BrokenExecutor as error:
-        raise OSError(
-            "a worker was killed, most likely for want of memory; run again with fewer --jobs"
-        ) from error
+    flags = current_flags()
+    yield from parallel(
+        delayed(_attempt)(work, file, paths, flags) for file, paths in drafts.items()
+    )

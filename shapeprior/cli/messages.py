@@ -1,42 +1,27 @@
 """What commands say, in the words of the command line."""
 
-import re
-
 import click
 
+from ..keywords import Flags
+
 LISTED = 20  # lines of a list fit on a screen
-_CALL = re.compile(r"read_masks\(\.\.\., (\w+=\w+)\)")
-_KEYWORD = re.compile(r'(?<![^ (])([a-z]+)=(True|False|"[\w-]+")?(?!\w)')  # but not in a path
 
 
-def explain(error: BaseException, command: click.Command | None = None) -> str:
+def explain(error: BaseException) -> str:
     """An error's message, without its type or number."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError):
         return "out of memory; crop or shrink the input"
     if isinstance(error, ValueError | OSError):
-        return respelled(str(error), command)
+        return str(error)
     return f"{type(error).__name__}: {error} (a bug in shapeprior; please report it)"
 
 
-def respelled(message: str, command: click.Command | None = None) -> str:
-    """Turn the library's ``label=`` into ``--label``, if the (running) command has that option."""
-    context = click.get_current_context(silent=True)
-    command = command or (context.command if context else None)
-    options = {
-        p.name: p for p in (command.params if command else ()) if isinstance(p, click.Option)
-    }
-
-    def spell(keyword: re.Match[str]) -> str:
-        name, value = keyword.groups("")
-        if (option := options.get(name)) is None:
-            return keyword[0]
-        if value == "False" and option.secondary_opts:
-            return option.secondary_opts[0]
-        return " ".join([option.opts[-1], *re.findall(r'"(.*)"', value)])
-
-    return _KEYWORD.sub(spell, _CALL.sub(r"\1", message))
+def flags_of(command: click.Command) -> Flags:
+    """The options that stand for the library's arguments of the same names."""
+    options = (param for param in command.params if isinstance(param, click.Option))
+    return {str(o.name): (o.opts[-1], next(iter(o.secondary_opts), None)) for o in options}
 
 
 def note(message: str) -> None:

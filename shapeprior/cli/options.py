@@ -61,6 +61,12 @@ jobs = click.option(
 skip_existing = click.option(
     "--skip-existing", is_flag=True, help="Pass over the files whose outputs are already there."
 )
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Also replace files that this command did not write."
+)
+instances = click.option(
+    "--instances", is_flag=True, help="Each id or connected piece is an object of its own."
+)
 
 
 def named(*suffixes: str) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
@@ -86,7 +92,7 @@ _READING: dict[str, dict[str, Any]] = {
     "--invert/--no-invert": {"help": "Whether a two-tone mask is dark on light."},
     "--threshold": {"type": float, "help": "The object is what lies above this value."},
     "--size": {"type": int, "nargs": 2, "metavar": "ROWS COLUMNS", "help": "For bare annotations."},
-    "--key": {"help": "The array to take from an .npz."},
+    "--key": {"help": "The array to take from an .npz, or the split of a data.yaml."},
 }
 
 

@@ -18,6 +18,7 @@ from ..geometry.overlap import overlap
 from ..models import ShapeOdds
 from ..prior.prior import Prior
 from ..training.train import train
+from .outputs import Outputs
 
 SIZE = (240, 320)
 HIDDEN = 0.2  # of each animal, by a post
@@ -38,16 +39,21 @@ class Trial(NamedTuple):
         return [overlap(mask, self.scene.mask) for mask in (self.plain, self.result.mask)]
 
 
-def run(folder: Path, quick: bool) -> None:
+def run(folder: Path, quick: bool, owned: Outputs) -> None:
     """Write the demo's files into `folder`, and say what they show."""
     taught, tried = (12, SHOWN) if quick else (60, 8)
+    files = [folder / "masks" / f"animal{number:02}.png" for number in range(1, taught + 1)]
+    model, photo, picture = (folder / n for n in ("animal.shapeprior", "photo.png", "demo.png"))
+    owned.require_free([*files, model, photo, picture])
     (folder / "masks").mkdir(parents=True, exist_ok=True)
     masks = datasets.animals(taught + tried, size=SIZE)
-    for number, mask in enumerate(masks[:taught], 1):
-        io.write_mask(folder / "masks" / f"animal{number:02}.png", mask)
+    for file, mask in zip(files, masks, strict=False):
+        with owned.writing(file) as draft:
+            io.write_mask(draft, mask)
     click.echo(f"Training on {taught} made-up animals")
     prior = train(masks[:taught], model=ShapeOdds(factors=16, rounds=4) if quick else "shapeodds")
-    prior.save(folder / "animal.shapeprior")
+    with owned.writing(model) as draft:
+        prior.save(draft)
 
     click.echo(f"Segmenting {tried} new ones, each {HIDDEN:.0%} hidden by a post")
     trials = [_trial(prior, mask, rng) for rng, mask in enumerate(masks[taught:])]
@@ -55,11 +61,13 @@ def run(folder: Path, quick: bool) -> None:
     click.echo(f"  without the prior (cv2.grabCut): mean IoU {plain:.2f}")
     click.echo(f"  with the prior:                  mean IoU {helped:.2f}")
 
-    io.write_image(folder / "photo.png", trials[0].scene.image)
-    _save(_side_by_side(trials[:SHOWN]), folder / "demo.png")
+    with owned.writing(photo) as draft:
+        io.write_image(draft, trials[0].scene.image)
+    with owned.writing(picture) as draft:
+        _save(_side_by_side(trials[:SHOWN]), draft)
     box = " ".join(map(str, trials[0].scene.box))
     click.echo(
-        f"Wrote {folder / 'demo.png'}. To do the same yourself, in {folder}:\n"
+        f"Wrote {picture}. To do the same yourself, in {folder}:\n"
         "  shapeprior train masks -o animal.shapeprior\n"
         f"  shapeprior segment animal.shapeprior photo.png --box {box} -o mask.png"
     )
@@ -121,5 +129,4 @@ def _save(figure: Figure, path: Path) -> None:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())[..., :3])
-    with io.atomic_path(path) as temporary:
-        picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(temporary, optimize=True)
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)

@@ -9,22 +9,27 @@ from typing import Any
 import click
 
 from ..io.atomic import atomic_path
-from ..io.errors import blaming
+from ..io.errors import Refusal, blaming
 
 Rows = Sequence[Sequence[Any]]
 
 # A spreadsheet runs a cell that starts like a formula, and converts one that looks like a number.
-_NOT_TEXT = re.compile(r"['=+\-@\t\r].*|[\d\s.,:/eE+%-]+", re.DOTALL)
+_NOT_TEXT = re.compile(r"['=+\-@\s].*|[\d\s.,:/eE+%-]+", re.DOTALL)
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Rows) -> None:
     """Write atomically. Strings stay text in a spreadsheet, by an apostrophe where needed."""
     with (
         atomic_path(path) as temporary,
-        temporary.open("w", newline="", encoding="utf-8-sig", errors="replace") as file,
+        temporary.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file,
     ):
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerows([_guarded(cell) for cell in row] for row in [header, *rows])
+
+
+def name_in_csv(path: Path) -> str:
+    """A file's name as `read_csv` gives it back: bytes that are no UTF-8 are spelled out."""
+    return path.name.encode(errors="backslashreplace").decode()
 
 
 def read_csv(path: Path, columns: Mapping[str, type]) -> list[list[Any]]:
@@ -37,7 +42,10 @@ def read_csv(path: Path, columns: Mapping[str, type]) -> list[list[Any]]:
         return columns[title](row.number(title)) if row.cells[title] else None
 
     with blaming(path):
-        rows = read_table(path, {title: (title.replace("_", ""),) for title in columns})
+        titles = {title: (title.replace("_", ""),) for title in columns}
+        rows = list(read_table(path, titles, is_typed=False))
+        if any(row.has_more for row in rows):
+            raise Refusal("has columns of your own, which would be lost; move it, or name another")
         return [[cell(row, title) for title in columns] for row in rows]
 
 

@@ -9,10 +9,12 @@ import numpy as np
 import shapeprior as sp
 
 from .. import io
+from ..io.folders import folded, suffix_of
 from ..io.options import listing
+from ..io.volumes import VOLUME_SUFFIXES
 from ..prior.seeds import as_seeds
 from ..training.labels import label_values
-from .messages import counted, respelled, show_list
+from .messages import counted, show_list
 from .paths import Partners
 
 PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
@@ -21,7 +23,7 @@ PLAIN_IDS = {1, 255, 65535}  # three ways to say "object", and not three classes
 def read_training_set(source: Path, instances: bool, **reading: Any) -> io.MaskSet:
     """Masks of one rank and one class, or label maps whose labels can be parts."""
     masks = sp.read_masks(source, instances=instances, **reading)
-    show_list("Skipped", [f"{name} {respelled(reason)}" for name, reason in masks.skipped])
+    show_list("Skipped", [f"{name} {reason}" for name, reason in masks.skipped])
     _require_one_rank(masks)
     ids_are_instances = instances and not any(masks.classes)
     if masks[0].dtype != bool:
@@ -49,9 +51,9 @@ def _require_one_class(masks: io.MaskSet) -> None:
     examples: dict[str, str] = {}
     for name, kind in zip(masks.names, masks.classes if any(masks.classes) else ids, strict=True):
         if kind:
-            examples.setdefault(kind, name)
+            examples.setdefault(folded(kind), f"{kind} as in {name}")
     if len(examples) > 1:
-        classes = listing([f"{kind} as in {name}" for kind, name in sorted(examples.items())])
+        classes = listing(sorted(examples.values()))
         raise ValueError(
             f"the masks are of several classes ({classes}); pick one with "
             "--label, take them as one kind with --merge-labels, or as parts with --labels"
@@ -76,13 +78,15 @@ def _require_parts(masks: io.MaskSet) -> None:
 
 
 def _require_on_image(path: Path, part: str, points: np.ndarray, masks: io.MaskSet) -> None:
-    for name, mask, (y, x) in zip(masks.names, masks, points, strict=True):
+    for name, mask, point in zip(masks.names, masks, points, strict=True):
         try:
-            as_seeds([[y, x]], part, mask.shape[-2:], 1)
+            as_seeds([point], part, mask.shape[-2:], 1)
         except ValueError as error:
+            order = 1 if suffix_of(Path(name)) in VOLUME_SUFFIXES else -1
+            (x, y), (width, height) = point[::order], mask.shape[-2:][::order]
             raise ValueError(
                 f"{path}: the seed of {part!r} at x {x:g}, y {y:g} lies off {name}, which is "
-                f"{mask.shape[-1]} wide and {mask.shape[-2]} high; move it, or swap x and y"
+                f"{width} wide and {height} high; move it, or swap x and y"
             ) from error
 
 

@@ -53,11 +53,7 @@ def peak_bytes() -> int:
 
 
 def available_bytes() -> int:
-    """The machine's free memory, within the limit of the container if there is one."""
+    """The machine's free memory. A container may allow less; a batch then sheds workers."""
     import psutil
 
-    limit = Path("/sys/fs/cgroup/memory.max")
-    free = psutil.virtual_memory().available
-    if limit.is_file() and (text := limit.read_text().strip()).isdecimal():
-        return min(free, int(text) - peak_bytes())
-    return free
+    return psutil.virtual_memory().available

@@ -4,7 +4,6 @@ import numpy as np
 
 ROUNDING = 0.01  # that arithmetic in floats leaves on an id
 _RINGING = 0.1  # that a spline leaves a pixel or two from an edge
-_SOLID = 0.25  # of the objects, at least, lies clear of their interpolated edges
 
 
 def is_unit_range(low: float, high: float) -> bool:
@@ -28,19 +27,23 @@ def interpolated_ids(values: np.ndarray) -> np.ndarray | None:
 
     values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
     ids = np.rint(values)
-    is_solid = ndimage.minimum_filter(ids, 3) == ndimage.maximum_filter(ids, 3)
-    is_solid &= np.abs(values - ids) < _RINGING
-    if not is_solid.any() or ids[is_solid].min() != 0 or ids.max() >= 2**53:
+    ripple = np.minimum(_RINGING + _RINGING**3 * np.abs(ids), 0.5)  # a taller step rings for longer
+    is_solid = ndimage.morphological_gradient(values, 3) < ripple
+    is_solid &= np.abs(values - ids) < ripple
+    if not is_solid.any() or ids[is_solid].min() != 0 or not 0 < ids[is_solid].max() < 2**53:
         return None
-    if np.count_nonzero(ids[is_solid]) < _SOLID * np.count_nonzero(ids):
-        return None
-    places = ndimage.distance_transform_edt(~is_solid, return_distances=False, return_indices=True)
-    nearest = ids[tuple(places)]
-    lowest, highest = ndimage.minimum_filter(nearest, 5), ndimage.maximum_filter(nearest, 5)
-    for other in (lowest, highest):
-        nearest = np.where(np.abs(values - other) < np.abs(values - nearest), other, nearest)
-    is_thin = (highest == 0) & (values > 0.5) & (np.abs(values - ids) < ROUNDING)  # has no plateau
-    return np.where(is_thin, ids, nearest).astype(np.int64)
+    found = _nearest(ids, is_solid)
+    around = ndimage.minimum_filter(found, 5), ndimage.maximum_filter(found, 5)
+    for other in (*around, _nearest(ids, is_solid & (ids > 0))):  # a thin limb has no plateau
+        found = np.where(np.abs(values - other) < np.abs(values - found), other, found)
+    is_near = np.abs(values - found) < _RINGING * found
+    return found.astype(np.int64) if is_near[found > 0].mean() > 0.5 else None
+
+
+def _nearest(ids: np.ndarray, where: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import distance_transform_edt
+
+    return ids[tuple(distance_transform_edt(~where, return_distances=False, return_indices=True))]
 
 
 def ids_of(values: np.ndarray) -> np.ndarray | None:

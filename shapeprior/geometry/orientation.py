@@ -70,13 +70,13 @@ class Orientation:
 
     def to_canonical(self, array: np.ndarray) -> np.ndarray:
         """A view in RAS. Leading axes, such as classes, stay where they are."""
-        flipped = np.flip(array, [axis - 3 for axis in self._reversed])
+        flipped = np.flip(array, tuple(axis - 3 for axis in self._reversed))
         return np.moveaxis(flipped, [axis - 3 for axis in self.order], (-3, -2, -1))
 
     def from_canonical(self, array: np.ndarray) -> np.ndarray:
         """The inverse of `to_canonical`."""
         moved = np.moveaxis(array, (-3, -2, -1), [axis - 3 for axis in self.order])
-        return np.flip(moved, [axis - 3 for axis in self._reversed])
+        return np.flip(moved, tuple(axis - 3 for axis in self._reversed))
 
     def reordered(self, values: Sequence) -> tuple:
         """A shape or a spacing, in the order of the canonical axes."""

@@ -36,5 +36,9 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     try:
         yield temporary
         temporary.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or temporary) == str(temporary):
+            error.filename, error.filename2 = str(path), None  # a full disk names no file
+        raise
     finally:
         temporary.unlink(missing_ok=True)

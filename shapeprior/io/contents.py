@@ -7,28 +7,32 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .annotations import ANNOTATION_SUFFIXES, parse
+from ..keywords import keyword
+from .annotations import is_annotation, parse
 from .annotations.objects import check_sheets, draw_map, draw_objects, sheet_of_segments
 from .annotations.shapes import Sheet
 from .decoding import decode
 from .errors import Refusal
-from .folders import suffix_of
 from .instances import cropped, split_instances
 from .mask_set import Item, Skipped
 from .options import Options
-from .raster import Raster
+from .raster import Raster, Space
 from .rules import interpret
 
 
 def load(path: Path, options: Options) -> Raster | list[Sheet]:
     """Decode or parse a file, without yet deciding what the object is."""
-    if suffix_of(path) in ANNOTATION_SUFFIXES:
-        sheets = parse(path, options.size)
-    elif (raster := decode(path, options.key)).segments:
-        sheets = [sheet_of_segments(path.name, raster)]
-    else:
+    if not is_annotation(path):
+        return contents_of(path.name, decode(path, options.key), options)
+    check_sheets(sheets := parse(path, options.size, options.key), options)
+    return sheets
+
+
+def contents_of(name: str, raster: Raster, options: Options) -> Raster | list[Sheet]:
+    """Return a raster as it is, unless it has named segments."""
+    if not raster.segments:
         return raster
-    check_sheets(sheets, options)
+    check_sheets(sheets := [sheet_of_segments(name, raster)], options)
     return sheets
 
 
@@ -55,12 +59,14 @@ def all_masks(
         for sheet in contents:
             yield from _from_sheet(sheet, options)
     elif stack:
-        if contents.pixels.ndim - contents.has_channels < 3:
-            raise Refusal("is a single 2-D mask; leave out stack=True")
-        for index, pixels in enumerate(contents.pixels):
-            page = replace(
-                contents, pixels=pixels, spacing=contents.spacing and contents.spacing[1:]
-            )
+        spacing, unit, _ = contents.space
+        pages, space = contents.pixels, Space(spacing and spacing[1:], unit)
+        if len(shape := contents.stored_shape or ()) > 2 and shape[0] == 1:  # a stack of one
+            pages, space = pages[None], contents.space
+        if pages.ndim - contents.has_channels < 3:
+            raise Refusal(f"is a single 2-D mask; leave out {keyword('stack', True)}")
+        for index, pixels in enumerate(pages):
+            page = replace(contents, pixels=pixels, space=space)
             yield from _from_raster(f"{name}[{index}]", page, options)
     else:
         yield from _from_raster(name, contents, options)
@@ -85,11 +91,11 @@ def _from_raster(name: str, raster: Raster, options: Options) -> Iterator[Item |
     if not (options.keep_empty or mask.any()):
         yield Skipped(name, "is empty")
         return
-    item = Item(name, mask, found.known(), raster.spacing, (found.labels or [1])[0])
+    item = Item(name, mask, found.known(), raster.space, (found.labels or [1])[0])
     item.is_colour = found.is_colour
     if len(found.labels) > 1 and (options.labels is not False or options.instances):
         item.pixels = _as_ids(found.ids, mask)
-    yield from split_instances(item) if options.instances else [item]
+    yield from split_instances(item) if options.instances and mask.any() else [item]
 
 
 def _as_ids(ids: NDArray, is_kept: NDArray) -> NDArray:

@@ -5,15 +5,16 @@ from pathlib import Path
 from .arrays import NUMPY_SUFFIXES, decode_npy, decode_npz
 from .errors import Refusal
 from .folders import suffix_of
-from .pictures import PILLOW_SUFFIXES, TIFF_SUFFIXES, decode_picture, decode_tiff, tiff_spacing
+from .pictures import PILLOW_SUFFIXES, decode_picture
 from .raster import Raster, Spacing
+from .tiff import TIFF_SUFFIXES, decode_tiff, tiff_space
 from .volumes import (
     NIFTI_SUFFIXES,
     NRRD_SUFFIXES,
     VOLUME_SUFFIXES,
     decode_nifti,
     decode_nrrd,
-    volume_spacing,
+    volume_space,
 )
 
 RASTER_SUFFIXES = PILLOW_SUFFIXES | TIFF_SUFFIXES | VOLUME_SUFFIXES | NUMPY_SUFFIXES
@@ -37,8 +38,8 @@ def stated_spacing(path: Path) -> Spacing | None:
     """Return the spacing that `decode` would, from the header alone."""
     _require_raster(path)
     if suffix_of(path) in TIFF_SUFFIXES:
-        return tiff_spacing(path)
-    return volume_spacing(path) if suffix_of(path) in VOLUME_SUFFIXES else None
+        return tiff_space(path).spacing
+    return volume_space(path).spacing if suffix_of(path) in VOLUME_SUFFIXES else None
 
 
 def _require_raster(path: Path) -> None:

@@ -1,11 +1,13 @@
 """Turn whatever goes wrong with a file into one error that names it."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
 from pathlib import Path
 
 _PACKAGES = {"nibabel": "nibabel", "nrrd": "pynrrd", "pycocotools": "pycocotools"}  # by module
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _LONGEST_DETAIL = 200  # characters: a decoder may quote the whole file
 
 
@@ -28,7 +30,7 @@ def blaming(path: Path) -> Iterator[None]:
     except FileError:
         raise
     except Exception as error:  # on damaged input, decoders raise every type there is
-        if isinstance(error, OSError) and error.filename:
+        if isinstance(error, OSError) and (error.filename or error.errno in _NO_ROOM):
             raise
         raise FileError(path, _reason(error)) from error
 

@@ -2,14 +2,16 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
-# What systems and editors leave behind, and what `train` writes if it is run beside the masks.
+# What systems and editors leave behind, and what the commands write beside masks.
 _LITTER = re.compile(
-    r"(\.|~\$).*|.*~|(eh)?thumbs\.db|desktop\.ini|icon\r|.*\.shapeprior(\.\w+)?", re.IGNORECASE
+    r"(\.|~\$).*|.*~|(eh)?thumbs\.db|desktop\.ini|icon\r|.*\.(outdated|shapeprior(\.\w+)?)",
+    re.IGNORECASE,
 )
 _EXTENSION = re.compile(r"\.(nii\.gz|[^.]*)\Z", re.IGNORECASE)
 _DIGITS = re.compile(r"(\d+)")
@@ -42,6 +44,11 @@ def in_order(paths: Iterable[Path]) -> list[Path]:
 def bare(name: str) -> str:
     """Return a name from inside a file without its folders, whichever system wrote it."""
     return name.replace("\\", "/").rpartition("/")[2]
+
+
+def folded(text: str) -> str:
+    """Return one spelling of a typed word, whatever its case, accent encoding or end marks."""
+    return unicodedata.normalize("NFKC", text).casefold().strip().strip(" .,;:")
 
 
 def split_name(name: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from ..keywords import keyword
 from .errors import Refusal
 
 MAX_PIXELS = 150_000_000  # the largest cameras; a little more, and Pillow refuses
@@ -33,4 +34,6 @@ def text_bytes(path: Path) -> bytes:
 def check_label_count(labels: Collection) -> None:
     """Refuse more labels than any tool makes."""
     if len(labels) > MAX_LABELS:
-        raise Refusal(f"has over {MAX_LABELS:,} labels; if it is no label map, pass threshold=")
+        raise Refusal(
+            f"has over {MAX_LABELS:,} labels; if it is no label map, pass {keyword('threshold')}"
+        )

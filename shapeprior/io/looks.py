@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..keywords import keyword
 from .errors import Refusal
 from .measures import border_share, core_of, flat_pixels, flatness, levels_of
 
@@ -69,7 +70,9 @@ def bright_half(grey: NDArray, levels: list[int], is_lossy: bool) -> NDArray[np.
         is_lossy and core_of(is_between, _EDGE_WIDTH).sum() > _NEGLIGIBLE * bright.sum()
     )
     if is_between.mean() > _MOST_MIDDLE or has_third_tone or span < SMALL_INDEX / 2:
-        raise Refusal("looks like a photo, not a two-tone mask; if it is one, pass threshold=")
+        raise Refusal(
+            f"looks like a photo, not a two-tone mask; if it is one, pass {keyword('threshold')}"
+        )
     return bright
 
 
@@ -81,8 +84,8 @@ def is_inverted(grey: NDArray, white: int, may_be_paper: bool, invert: bool | No
         return False
     if share < 1 or not _is_silhouette(grey != white):
         raise Refusal(
-            f"has a border that is {int(100 * share)}% white; pass invert=True if the object is "
-            "black, or invert=False if it is white"
+            f"has a border that is {int(100 * share)}% white; pass {keyword('invert', True)} "
+            f"if the object is black, or {keyword('invert', False)} if it is white"
         )
     return True
 

@@ -1,14 +1,15 @@
 """The masks of a folder or file, and what is known about them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .options import spelled
-from .raster import Spacing
+from .raster import Space, Spacing
+from .units import MILLIMETRE, converted
 
 
 class Skipped(NamedTuple):
@@ -25,7 +26,7 @@ class Item:
     name: str
     pixels: NDArray  # bool, or ids if there are several
     known: NDArray | None = None
-    spacing: Spacing | None = None
+    space: Space = field(default_factory=Space)
     label: int = 1  # the id that a bool mask was stored as
     class_name: str | None = None
     is_colour: bool = False  # the ids are 0xRRGGBB
@@ -35,6 +36,11 @@ class Item:
         if self.pixels.dtype != bool:
             return self.pixels
         return self.pixels * np.array(self.label, np.min_scalar_type(self.label))
+
+
+def _spacing(item: Item, unit: str) -> Spacing:
+    sizes = item.space.spacing or (1.0,) * item.pixels.ndim
+    return tuple(converted(size, item.space.unit, unit) for size in sizes)
 
 
 class MaskSet(Sequence[NDArray]):
@@ -50,6 +56,12 @@ class MaskSet(Sequence[NDArray]):
         The value that each bool mask was stored as.
     spacing : list of tuple of float, or None
         Each mask's pixel size along each axis. None if no file states one.
+    unit : str or None
+        That of `spacing`, the same for all masks: "mm", or "µm" if all are TIFF files.
+    orientation : str or None
+        "RAS", if all masks are volumes that were turned to it by their affines.
+    stored_orientations : list of str or None
+        For each mask, where the axes of its file run to, like "LPS"; None if it does not say.
     known : list of ndarray of bool, or None
         For each mask, False where the truth is unknown. None if all is known.
     skipped : list of Skipped
@@ -64,8 +76,12 @@ class MaskSet(Sequence[NDArray]):
         self.ids = [item.label for item in items]
         self.spacing: list[Spacing] | None = None
         self.known: list[NDArray] | None = None
-        if any(item.spacing for item in items):
-            self.spacing = [item.spacing or (1.0,) * item.pixels.ndim for item in items]
+        units = {item.space.unit for item in items} - {None}
+        self.unit = MILLIMETRE if len(units) > 1 else next(iter(units), None)
+        self.stored_orientations = [item.space.stored_orientation for item in items]
+        self.orientation = "RAS" if items and all(self.stored_orientations) else None
+        if any(item.space.spacing for item in items):
+            self.spacing = [_spacing(item, self.unit or MILLIMETRE) for item in items]
         if any(item.known is not None for item in items):
             self.known = [
                 np.broadcast_to(True, item.pixels.shape) if item.known is None else item.known

@@ -23,6 +23,11 @@ def colour_codes(rgb: NDArray) -> NDArray:
     return as_bytes(rgb) @ np.array([1 << 16, 1 << 8, 1], np.int32)
 
 
+def colours_of(codes: NDArray) -> NDArray[np.uint8]:
+    """Return the RGB of each 0xRRGGBB."""
+    return (codes[..., None].astype(np.int64) >> (16, 8, 0)).astype(np.uint8)
+
+
 def levels_of(values: NDArray) -> list[int]:
     """Return the distinct values in order; the usual mask's two are found without a sort."""
     high, nonzero = values.max(initial=0), np.count_nonzero(values)

@@ -1,11 +1,10 @@
 """Find what a table says about a file, however the table spells the file's name."""
 
-import unicodedata
 from collections.abc import Iterable
 
 from .annotations import ANNOTATION_SUFFIXES
 from .decoding import RASTER_SUFFIXES
-from .folders import bare, split_name
+from .folders import bare, folded, split_name
 
 READABLE_SUFFIXES = RASTER_SUFFIXES | ANNOTATION_SUFFIXES
 
@@ -24,11 +23,6 @@ class Names:
         if len(found) < 2:
             return found
         return [other for other in found if bare(other) == bare(name)] or found
-
-
-def folded(text: str) -> str:
-    """Return one spelling of a typed word, whatever its case, accent encoding or end marks."""
-    return unicodedata.normalize("NFKC", text).casefold().strip(" .,;:")
 
 
 def image_stem(name: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +17,26 @@ _LISTED = 12  # labels fit on a line of a message
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `read_masks`, with every label in its canonical form."""
+    """The options of `read_masks`. Labels are in lists, as they were typed."""
 
-    labels: bool | None
-    label: list[Label] | None
-    void: list[Label] | None
-    invert: bool | None
-    threshold: float | None
-    size: tuple[int, int] | None
-    key: str | None
+    labels: bool | None = None
+    label: list[Label] | None = None
+    void: list[Label] | None = None
+    invert: bool | None = None
+    threshold: float | None = None
+    size: tuple[int, int] | None = None
+    key: str | None = None
     instances: bool = False
     keep_empty: bool = False
 
     def __post_init__(self) -> None:
         if self.size is not None and (np.shape(self.size) != (2,) or min(self.size) < 1):
             raise ValueError(f"size must be (rows, columns), not {self.size}")
+
+    @classmethod
+    def of(cls, label: Labels | None = None, void: Labels | None = None, **rest: Any) -> "Options":
+        """Take the arguments of `read_masks`."""
+        return cls(label=label_list(label), void=label_list(void), **rest)
 
     @property
     def settles_labels(self) -> bool:
@@ -56,7 +62,7 @@ def label_list(labels: Labels | None) -> list[Label] | None:
     """Return one label or several as a list."""
     if labels is None:
         return None
-    return [canonical(label) for label in np.array(labels, dtype=object).ravel()]
+    return [n if isinstance(n, str) else int(n) for n in np.array(labels, dtype=object).ravel()]
 
 
 def no_such_label(wanted: Iterable[Label], present: Collection[Label]) -> Refusal:

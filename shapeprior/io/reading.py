@@ -4,8 +4,9 @@ from pathlib import Path
 
 from numpy.typing import NDArray
 
-from .annotations import ANNOTATION_SUFFIXES
+from .annotations import ANNOTATION_SUFFIXES, is_annotation
 from .annotations.labelme import no_area
+from .annotations.yolo_dataset import DATASET_NAMES
 from .arrays import NUMPY_SUFFIXES
 from .contents import all_masks, load, one_mask
 from .decoding import decode, stated_spacing
@@ -49,7 +50,7 @@ def read_mask(
     size : (int, int), optional
         The image's rows and columns, for annotations that state none and have no photo.
     key : str, optional
-        The array to take from an .npz that holds several.
+        The array to take from an .npz that holds several, or the split of a YOLO data.yaml.
 
     Returns
     -------
@@ -154,7 +155,7 @@ def read_scan(path: StrPath) -> tuple[NDArray, Spacing | None]:
         colour = split_alpha(raster.channels())[0]
         has_grey_palette = raster.palette is not None and has_no_colour(raster.palette[:, :3])
         is_grey = colour.shape[-1] == 1 or has_grey_palette
-        return native(colour[..., 0] if is_grey else colour), raster.spacing
+        return native(colour[..., 0] if is_grey else colour), raster.space.spacing
 
 
 def read_spacing(path: StrPath) -> Spacing | None:
@@ -167,7 +168,8 @@ def read_spacing(path: StrPath) -> Spacing | None:
     Returns
     -------
     tuple of float or None
-        In the file's own unit. None if the file states none.
+        In millimetres for NIfTI and NRRD, and in micrometres for TIFF, whichever unit the file
+        states it in. None if it states none.
     """
     with blaming(path := Path(path)):
         return stated_spacing(path)
@@ -200,8 +202,11 @@ def _read_folder(folder: Path, options: Options, stack: bool) -> list[Item | Ski
     }
     found = [item for items in annotations.values() for item in items]
     for path in paths:
-        if path not in annotations and image_stem(path.name) not in photos:
+        if not is_annotation(path) and image_stem(path.name) not in photos:
             found += _read_or_skip(path, options, stack)
+    datasets = [path for path in paths if path.name in DATASET_NAMES]
+    if datasets and not any(isinstance(item, Item) for item in found):
+        return _read_file(datasets[0], options, stack)
     return found
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.interpolated import interpolated_ids, is_unit_range, whole_numbers
+from ..keywords import keyword
 from .errors import Refusal
 from .limits import check_label_count
 from .looks import (
@@ -19,16 +21,13 @@ from .looks import (
     is_soft,
 )
 from .measures import as_bytes, border_share, colour_codes, flatness, has_no_colour, levels_of
-from .options import Label, Options, listing, no_such_label, spelled
+from .options import Label, Options, canonical, listing, no_such_label, spelled
 from .raster import Raster, split_alpha
 
 _WHITE = 0xFFFFFF
 _VOC_VOID, _VOC_VOID_COLOUR = 255, 0xE0E0C0
 _PAPER = 240  # in every channel: lighter is white paper, even after JPEG
 _WHOLE_BORDER = 0.9  # a value on more of the border than this is probably the background
-_ROUNDING = 0.01  # that resampling in floats leaves on an id
-_EXACT = 2**53  # beyond this, every float is an integer
-_BLENDED = "has {} values that run into each other, as in a photo (threshold= would cut them)"
 
 
 @dataclass
@@ -40,6 +39,14 @@ class LabelMap:
     void: tuple[int, ...] = ()  # the ids that are unknown; all others are background
     doubt: str = ""  # why the caller must confirm that all labels are the object
     is_colour: bool = False
+    is_cut: bool = False  # from greys by a threshold, so that no stored value stands for the object
+    is_inverted: bool = False  # of such greys: the object is the dark
+
+    def label_map(self) -> NDArray:
+        """Return the labels, with 0 for everything else."""
+        if self.labels == [0]:
+            return self.mask().view(np.uint8)
+        return np.asarray(self.ids * self.mask(), np.result_type(self.ids, np.uint8))
 
     def mask(self) -> NDArray[np.bool_]:
         """Return the union of the labels."""
@@ -67,7 +74,10 @@ def interpret(raster: Raster, options: Options) -> LabelMap:
     else:
         found = _from_channels(raster, options)
     if found.doubt and not options.settles_labels:
-        raise Refusal(f"{found.doubt}; pick the object with label=, or keep all with labels=True")
+        raise Refusal(
+            f"{found.doubt}; pick the object with {keyword('label')}, or keep all with "
+            f"{keyword('labels', True)}"
+        )
     return _picked(found, options)
 
 
@@ -75,9 +85,10 @@ def _picked(found: LabelMap, options: Options) -> LabelMap:
     if options.void is None and not options.label:
         return found
     present = levels_of(found.ids)
-    void = found.void if options.void is None else options.void
+    void = found.void if options.void is None else list(map(canonical, options.void))
+    wanted = list(map(canonical, options.label or ()))
     labels = [id_ for id_ in (*found.labels, *found.void) if id_ not in void]
-    if options.label and not (labels := [id_ for id_ in present if id_ in options.label]):
+    if options.label and not (labels := [id_ for id_ in present if id_ in wanted]):
         raise no_such_label(options.label, found.spelled(present))
     unknown = tuple(id_ for id_ in present if id_ in void and id_ not in labels)
     return replace(found, labels=labels, void=unknown)
@@ -121,9 +132,9 @@ def _from_alpha(alpha: NDArray, colour: NDArray, options: Options) -> LabelMap:
     is_grey = has_no_colour(colour)
     ids = np.where(opaque, colour[..., 0] if is_grey else colour_codes(colour), 0)
     painted = levels_of(ids[opaque])
-    is_plain = len(painted) < 2 or len(levels_of(alpha)) > 2 or is_blended(ids, painted)
-    if is_plain or (painted[0] == 0 and not is_grey):  # black paint is no label
-        return LabelMap(opaque, [1])
+    is_cut = len(levels_of(alpha)) > 2 or is_blended(ids, painted)
+    if is_cut or len(painted) < 2 or (painted[0] == 0 and not is_grey):  # black paint is no label
+        return LabelMap(opaque, [1], is_cut=is_cut)
     doubt = f"has one shape in alpha and another in the greys {listing(painted)}"
     found = _from_ids(ids, sorted({0, *painted}))
     return replace(found, doubt=doubt if painted[0] == 0 else "", is_colour=not is_grey)
@@ -140,7 +151,8 @@ def _from_colour(rgb: NDArray, raster: Raster, options: Options) -> LabelMap:
     contrast = 255 - lightness if on_white else as_bytes(rgb).max(axis=-1)
     has_soft_edge = flatness(codes, (contrast > 0) & (contrast < contrast.max())) < FLAT
     if raster.is_lossy or has_soft_edge or options.threshold is not None:
-        return _from_grey(contrast, replace(raster, is_lossy=True), replace(options, invert=False))
+        cut = _from_grey(contrast, replace(raster, is_lossy=True), replace(options, invert=False))
+        return replace(cut, is_cut=True, is_inverted=bool(on_white))
     colours = levels_of(codes)
     check_label_count(colours)
     void = (_VOC_VOID_COLOUR,) if _VOC_VOID_COLOUR in colours and len(colours) > 2 else ()
@@ -148,7 +160,7 @@ def _from_colour(rgb: NDArray, raster: Raster, options: Options) -> LabelMap:
     found = LabelMap(codes, labels, void, is_colour=True)
     may_be_black = options.invert is None and 0 in labels  # the background, behind a white label
     if is_blended(codes, colours):
-        found.doubt = _BLENDED.format(len(colours))
+        found.doubt = _blended(len(colours))
     elif len(labels) > 1 and border_share(codes, paper) < (1 if may_be_black else 0.5):
         found.doubt = f"has the colours {listing(found.spelled(labels))} and no clear background"
     return found
@@ -156,13 +168,18 @@ def _from_colour(rgb: NDArray, raster: Raster, options: Options) -> LabelMap:
 
 def _from_grey(grey: NDArray, raster: Raster, options: Options) -> LabelMap:
     if options.threshold is not None:
-        return LabelMap((grey > options.threshold) ^ bool(options.invert), [1])
+        is_dark = bool(options.invert)
+        on_paper = is_dark and raster.is_picture
+        return LabelMap(
+            (grey > options.threshold) ^ is_dark, [1], is_cut=True, is_inverted=on_paper
+        )
     if grey.dtype.kind == "f":
         return _from_floats(grey, raster, options)
     levels = levels_of(grey)
     if len(levels) > 1 and (raster.is_lossy or is_soft(grey, levels)):
         bright = bright_half(grey, levels, raster.is_lossy)
-        return LabelMap(bright ^ is_inverted(bright, True, raster.is_picture, options.invert), [1])
+        is_dark = is_inverted(bright, True, raster.is_picture, options.invert)
+        return LabelMap(bright ^ is_dark, [1], is_cut=True, is_inverted=is_dark)
     may_be_paper = raster.is_picture and (grey.dtype == bool or levels[-1] in (255, 65535))
     is_plain = len(levels) == 2 and not options.label
     if is_plain and is_inverted(grey, levels[1], may_be_paper, options.invert):
@@ -174,20 +191,29 @@ def _from_grey(grey: NDArray, raster: Raster, options: Options) -> LabelMap:
 
 
 def _from_floats(values: NDArray, raster: Raster, options: Options) -> LabelMap:
-    """Take near-integers as ids, 0..255 as grey and 0..1 as probabilities. NaN is void."""
+    """Take whole or resampled numbers as ids, 0..255 as grey, 0..1 as probability, NaN as void."""
     is_void = ~np.isfinite(values)
     values = np.where(is_void, 0, values)
-    ids = np.rint(values)
     low, high = float(values.min()), float(values.max())
-    is_integral = np.abs(values - ids).max() < _ROUNDING and max(-low, high) < _EXACT
-    is_grey = low >= 0 and is_near_white(round(high))
-    if not (is_integral or is_grey or (round(low) >= 0 and round(high) <= 1)):
-        raise Refusal(f"has fractions from {low:g} to {high:g}; pass threshold= to cut them")
-    ids = (ids if is_integral or is_grey else values >= 0.5).astype(np.int64)
+    ids, is_cut = whole_numbers(values), False
+    if ids is None and is_unit_range(low, high):
+        ids, is_cut = (values >= 0.5).astype(np.int64), True
+    elif ids is None and round(low) >= 0 and is_near_white(round(high)):
+        ids = np.rint(values).astype(np.int64)
+    elif ids is None and (ids := interpolated_ids(values)) is None:
+        raise Refusal(
+            f"has fractions from {low:g} to {high:g}; pass {keyword('threshold')} to cut them"
+        )
     found = _from_grey(ids, raster, options)
+    found.is_cut |= is_cut
     if is_void.any():
         return replace(found, ids=np.where(is_void, -1, found.ids), void=(*{*found.void, -1},))
     return found
+
+
+def _blended(count: int) -> str:
+    cure = f"{keyword('threshold')} would cut them"
+    return f"has {count} values that run into each other, as in a photo ({cure})"
 
 
 def _from_ids(ids: NDArray, levels: list[int], is_indexed: bool = False) -> LabelMap:
@@ -202,9 +228,11 @@ def _from_ids(ids: NDArray, levels: list[int], is_indexed: bool = False) -> Labe
         return LabelMap(ids, labels, void, doubt)
     found = LabelMap(ids, labels, void)
     if is_blended(ids, levels):
-        found.doubt = _BLENDED.format(len(levels))
+        found.doubt = _blended(len(levels))
     elif len(labels) == 2 and labels[-1] == _VOC_VOID:
-        found.doubt = f"has {labels[0]} beside 255: a class, or a band to mark with void="
+        found.doubt = (
+            f"has {labels[0]} beside 255: a class, or a band to mark with {keyword('void')}"
+        )
     elif len(labels) > 1 and levels[0] > 0:
         found.doubt = f"has the values {listing(levels)} and no 0 for background"
     return found

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from .annotations.labelme import image_name
 from .errors import Refusal, blaming
-from .folders import StrPath, list_files, natural_key, suffix_of
+from .folders import StrPath, folded, list_files, natural_key, split_name, suffix_of
 from .limits import text_bytes
-from .names import Names, folded
+from .names import Names
 from .options import listing
 from .tables import NAME_TITLES, read_table
+from .volumes import VOLUME_SUFFIXES
 
 MAX_PARTS = 255  # a label map of bytes holds no more
 _COLUMNS = {
@@ -61,7 +62,8 @@ def read_seeds(path: StrPath, names: Sequence[str]) -> NDArray[np.float64]:
                 place = seeds[index[name], parts.index(seed.part)]
                 if not math.isnan(place[0]):
                     raise Refusal(f"has two seeds for {seed.part!r} in {name}; remove one")
-                place[:] = seed.y, seed.x
+                is_x_first = split_name(name)[1] in VOLUME_SUFFIXES
+                place[:] = (seed.x, seed.y) if is_x_first else (seed.y, seed.x)
         if np.isnan(seeds).all():
             raise Refusal(f"names {given[0].name} and others, but the masks are {listing(names)}")
         return seeds

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterator, Mapping
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Row(NamedTuple):
     line: int
     cells: dict[str, str]
     may_group: bool  # whether 1.040 could be a thousand and forty
+    has_more: bool  # whether any other cell is filled
 
     def text(self, column: str) -> str:
         """Return a cell that must be filled."""
@@ -48,16 +50,24 @@ class Row(NamedTuple):
             ) from None
 
 
-def read_table(path: Path, columns: Columns) -> Iterator[Row]:
-    """Return the rows, one by one, below the first line that has a title for every column."""
-    lines = text_bytes(path).decode("utf-8-sig").splitlines(keepends=True)
+def read_table(path: Path, columns: Columns, is_typed: bool = True) -> Iterator[Row]:
+    """Return the rows, one by one, below the first line that has a title for every column.
+
+    Only a table that `is_typed` by a person has comments, and spaces around its cells.
+    """
+    lines = list(StringIO(text_bytes(path).decode("utf-8-sig"), newline=""))
     for delimiter in ",;\t":
-        records = _records(lines, delimiter)
+        records = _records(lines, delimiter, is_typed)
         for _, header in records:
             if places := _places(header, columns):
                 may_group = delimiter == ";" and not any(map(_DECIMAL_POINT.search, lines))
                 return (
-                    Row(line, _wanted(line, cells, places, len(header)), may_group)
+                    Row(
+                        line,
+                        _wanted(line, cells, places, len(header)),
+                        may_group,
+                        _has_more(cells, places),
+                    )
                     for line, cells in records
                     if cells != header
                 )
@@ -65,12 +75,12 @@ def read_table(path: Path, columns: Columns) -> Iterator[Row]:
     raise Refusal(f"has no header with the columns {titles}; add one")
 
 
-def _records(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: list[str], delimiter: str, is_typed: bool) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the cells of each line that is neither blank nor a comment."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_typed)
     for record in reader:
-        cells = [cell.strip().removeprefix("'") for cell in record]
-        if any(cells) and not cells[0].startswith("# "):
+        cells = [(cell.strip() if is_typed else cell).removeprefix("'") for cell in record]
+        if any(cells) and not (is_typed and cells[0].startswith("# ")):
             yield reader.line_num, cells
 
 
@@ -85,6 +95,10 @@ def _places(header: list[str], columns: Columns) -> dict[str, int] | None:
     if twice := [first for first, *_ in found.values() if titles.count(first) > 1]:
         raise Refusal(f"has two columns called {twice[0]}; rename one")
     return {name: titles.index(first) for name, (first, *_) in found.items()}
+
+
+def _has_more(cells: list[str], places: dict[str, int]) -> bool:
+    return any(cell for place, cell in enumerate(cells) if place not in places.values())
 
 
 def _wanted(line: int, cells: list[str], places: dict[str, int], width: int) -> dict[str, str]:

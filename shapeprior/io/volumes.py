@@ -6,16 +6,21 @@ In memory the three axes run towards the patient's right, front and head (RAS).
 import bz2
 import gzip
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry import windows
+from ..geometry.orientation import Orientation
+from ..inputs import kept_axes
 from .errors import Refusal
 from .folders import suffix_of
 from .limits import check_size
-from .raster import Raster, Segment, Spacing
+from .raster import Raster, Segment, Space, Spacing
+from .units import MILLIMETRE, converted
 
 NIFTI_SUFFIXES = {".nii", ".nii.gz"}
 NRRD_SUFFIXES = {".nrrd"}
@@ -28,78 +33,138 @@ _UNPACKERS: dict[str, Any] = {
     "bz2": bz2.open,
 }
 _WIDEST_VOXEL = 8  # bytes
-_UNTURNED = np.array([[0, 1], [1, 1], [2, 1]])  # in nibabel's notation: each axis and its sign
+_NIFTI_UNITS = {1: "m", 3: "um"}  # by the code in the low bits of xyzt_units; the rest mean mm
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """The axes that a header lays out in space, without those of length one."""
+
+    shape: tuple[int, ...]
+    steps: NDArray  # a column for each axis, in millimetres
+    is_oriented: bool = True  # whether the header says where the patient's right is
+
+    @classmethod
+    def of(cls, shape: Sequence[int], steps: NDArray, is_oriented: bool = True) -> "_Grid":
+        kept = kept_axes(shape)
+        return cls(tuple(shape[axis] for axis in kept), steps[:, kept], is_oriented)
+
+    @property
+    def turn(self) -> Orientation | None:
+        """None for a slice, which keeps its stored order."""
+        if len(self.shape) != 3:
+            return None
+        affine = np.eye(4)
+        affine[:3, :3] = self.steps
+        try:
+            return Orientation.of(affine)
+        except ValueError:
+            raise Refusal(
+                "has axes that do not span space; repair its affine or space directions"
+            ) from None
+
+    @property
+    def space(self) -> Space:
+        spacing = tuple(np.linalg.norm(self.steps, axis=0).tolist())
+        if (turn := self.turn) is None:
+            return Space(spacing, MILLIMETRE)
+        return Space(turn.reordered(spacing), MILLIMETRE, turn.code if self.is_oriented else None)
+
+    def in_memory(self, stored: NDArray) -> NDArray:
+        pixels = _in_c_order(stored.reshape(self.shape))
+        return turn.to_canonical(pixels) if (turn := self.turn) else pixels
+
+    def as_stored(self, pixels: NDArray) -> NDArray:
+        turn = self.turn
+        if pixels.shape != (expected := turn.reordered(self.shape) if turn else self.shape):
+            raise Refusal(f"has size {expected}, so like= cannot fit one of size {pixels.shape}")
+        return turn.from_canonical(pixels) if turn else pixels
 
 
 def decode_nifti(path: Path) -> Raster:
     """Decode a NIfTI file."""
-    image, shape, axes = _open_nifti(path)
-    pixels = _in_c_order(np.asarray(image.dataobj).reshape(shape))
-    return Raster(_to_ras(pixels, axes), spacing=_spacing(axes, len(shape)))
+    image, grid = _open_nifti(path)
+    return Raster(grid.in_memory(np.asarray(image.dataobj)), space=grid.space)
 
 
 def decode_nrrd(path: Path) -> Raster:
     """Decode an NRRD file, with the segments and layers that 3D Slicer puts in it."""
     import nrrd
 
-    _, shape, axes = _open_nrrd(path)
+    header, grid = _open_nrrd(path)
     _check_unpacked_size(path)
-    stored, header = nrrd.read(str(path))
-    layers = [_to_ras(_in_c_order(layer), axes) for layer in stored.reshape(-1, *shape)]
+    axes = _spatial_axes(header)
+    stored = np.moveaxis(nrrd.read(str(path))[0], axes, range(-len(axes), 0))
+    layers = tuple(map(grid.in_memory, stored.reshape(-1, *grid.shape)))
     segments = _segments(header, layers)
     if len(layers) > 1 and not segments:
         raise Refusal(f"holds {len(layers)} volumes; save them one to a file")
-    return Raster(layers[0], spacing=_spacing(axes, len(shape)), segments=segments)
+    return Raster(
+        layers[0],
+        space=grid.space,
+        layers=layers if segments else (),
+        segments=segments,
+        style=header,
+    )
 
 
-def volume_spacing(path: Path) -> Spacing:
+def volume_space(path: Path) -> Space:
     """Read a volume's spacing, and none of its voxels."""
-    _, shape, axes = _open(path)
-    return _spacing(axes, len(shape))
+    return _grid(path).space
 
 
 def window_in_memory(path: Path, ranges: Sequence[tuple[float, float]]) -> tuple[slice, ...]:
-    """Turn a start and a stop along x, y and z, as viewers number a file's voxels, into slices."""
-    if suffix_of(path) not in VOLUME_SUFFIXES:  # a stack of pictures, in which x runs fastest
-        return tuple(slice(*ends) for ends in reversed(ranges))
-    _, shape, axes = _open(path)
-    turned = {
-        axis: slice(start, stop) if sign > 0 else slice(length - stop, length - start)
-        for (axis, sign), (start, stop), length in zip(
-            _orientation(axes), ranges, shape, strict=True
-        )
-    }
-    return tuple(turned[axis] for axis in sorted(turned))
+    """Turn a start and a stop along x, y and perhaps z, as viewers number them, into slices."""
+    window = tuple(slice(*ends) for ends in ranges)
+    if suffix_of(path) not in VOLUME_SUFFIXES:  # pictures, in which x runs fastest
+        return window[::-1]
+    if len((grid := _grid(path)).shape) != len(ranges):
+        raise Refusal(f"is {len(grid.shape)}-D, but the box is {len(ranges)}-D")
+    return turn.window(window, grid.shape) if (turn := grid.turn) else window
 
 
-def encode_nifti(path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None) -> None:
+def encode_nifti(path: Path, raster: Raster, like: Path | None, spacing: Spacing | None) -> None:
     """Write a NIfTI file, with the geometry of `like`, or else with `spacing`."""
     import nibabel
 
+    pixels = raster.pixels
     if like is None:
         affine = np.diag([*(spacing or ()), 1, 1, 1, 1][:4])
         image = nibabel.Nifti1Image(pixels, affine, dtype=pixels.dtype)
     else:
-        original, shape, axes = _open_nifti(like)
-        stored = _from_ras(pixels, axes, shape).reshape(original.shape)
+        original, grid = _open_nifti(like)
+        stored = grid.as_stored(pixels).reshape(original.shape)
         image = type(original)(stored, original.affine, original.header, dtype=pixels.dtype)
         image.header["cal_min"] = image.header["cal_max"] = 0  # the scan's display range
     image.to_filename(path)
 
 
-def encode_nrrd(path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None) -> None:
-    """Write an NRRD file, with the geometry of `like`, or else with `spacing`."""
+def encode_nrrd(path: Path, raster: Raster, like: Path | None, spacing: Spacing | None) -> None:
+    """Write an NRRD file, with the geometry of `like`, or else with `spacing`.
+
+    A raster that came from `like` gets its whole header back, and so Slicer's segments.
+    """
     import nrrd
 
-    geometry = {"spacings": spacing} if spacing else {}
-    if like is not None:
-        header, shape, axes = _open_nrrd(like)
-        pixels = _from_ras(pixels, axes, shape)
-        shared = header.keys() & {"space", "space dimension", "space origin", "space units"}
-        per_axis = header.keys() & {"space directions", "spacings"}
-        geometry = {field: header[field] for field in shared}
-        geometry |= {field: header[field][-len(shape) :] for field in per_axis}
-    nrrd.write(str(path), pixels, geometry)
+    if like is None:
+        nrrd.write(str(path), raster.pixels, {"spacings": spacing} if spacing else {})
+        return
+    header, grid = _open_nrrd(like)
+    axes = _spatial_axes(header)
+    shape = header["sizes"][axes]
+    layers = [grid.as_stored(layer).reshape(shape) for layer in raster.layers or [raster.pixels]]
+    if raster.style:
+        fields = {name: value for name, value in header.items() if not name.endswith("skip")}
+        for index, segment in enumerate(raster.segments):  # Slicer crops a segment to its extent
+            if box := windows.bounds(layers[segment.layer] == segment.value):
+                fields[f"Segment{index}_Extent"] = " ".join(f"{s.start} {s.stop - 1}" for s in box)
+        nrrd.write(str(path), np.stack(layers).reshape(header["sizes"]), fields)
+        return
+    shared = header.keys() & {"space", "space dimension", "space origin", "space units"}
+    per_axis = header.keys() & {"space directions", "spacings", "units"}
+    fields = {name: header[name] for name in shared}
+    fields |= {name: np.array(header[name])[axes] for name in per_axis}
+    nrrd.write(str(path), layers[0], fields)
 
 
 def _in_c_order(stored: NDArray) -> NDArray:
@@ -115,37 +180,50 @@ def _in_c_order(stored: NDArray) -> NDArray:
     return result
 
 
-def _open(path: Path) -> tuple[Any, tuple[int, ...], NDArray]:
-    return _open_nifti(path) if suffix_of(path) in NIFTI_SUFFIXES else _open_nrrd(path)
+def _grid(path: Path) -> _Grid:
+    return (_open_nifti if suffix_of(path) in NIFTI_SUFFIXES else _open_nrrd)(path)[1]
 
 
-def _open_nifti(path: Path) -> tuple[Any, tuple[int, ...], NDArray]:
-    """Return the lazy image, its shape in space, and the step of each axis as a column."""
+def _open_nifti(path: Path) -> tuple[Any, _Grid]:
+    """Return the lazy image, and its grid."""
     import nibabel
 
     image: Any = nibabel.load(path, mmap=False)
     check_size(image.shape)
     if any(length > 1 for length in image.shape[3:]):
         raise Refusal(f"holds several volumes, {image.shape}; save them one to a file")
-    return image, image.shape[:3], image.affine[:3, :3]
+    unit = converted(1.0, _NIFTI_UNITS.get(int(image.header["xyzt_units"]) % 8), MILLIMETRE)
+    return image, _Grid.of(image.shape[:3], unit * image.affine[:3, :3])
 
 
-def _open_nrrd(path: Path) -> tuple[dict, tuple[int, ...], NDArray]:
-    """Return the header, the shape in space, and the step of each axis as a column."""
+def _open_nrrd(path: Path) -> tuple[dict, _Grid]:
+    """Return the header, and its grid."""
     import nrrd
 
     header = nrrd.read_header(str(path))
     if header.keys() & {"data file", "datafile"}:
         raise Refusal("keeps its voxels in another file; save it as a single .nrrd")
-    check_size(header["sizes"].tolist())
-    shape = tuple(header["sizes"][-3:].tolist())
+    check_size(sizes := header["sizes"].tolist())
+    axes = _spatial_axes(header)
+    if "space directions" in header:
+        steps = np.array(header["space directions"])[axes].T
+        space = header.get("space", "RAS").upper()
+        towards = "".join(word[0] for word in space.split("-")) if "-" in space else space
+        signs = {"LPS": (-1, -1, 1), "LAS": (-1, 1, 1)}.get(towards, (1, 1, 1))
+        steps, units = np.diag(signs[: len(steps)]) @ steps, header.get("space units")
+    else:
+        steps = np.diag(header.get("spacings", np.ones(len(sizes)))[axes])
+        units = "units" in header and [header["units"][axis] for axis in axes]
+    if units:
+        steps = np.diag([converted(1.0, unit, MILLIMETRE) for unit in units]) @ steps
+    return header, _Grid.of([sizes[axis] for axis in axes], steps, "space" in header)
+
+
+def _spatial_axes(header: dict) -> list[int]:
+    """Any other axis counts layers, and has no direction."""
     if "space directions" not in header:
-        return header, shape, np.diag(header.get("spacings", np.ones(3))[-3:])
-    axes = np.array(header["space directions"][-3:]).T
-    space = header.get("space", "RAS").upper()
-    towards = "".join(word[0] for word in space.split("-")) if "-" in space else space
-    signs = {"LPS": (-1, -1, 1), "LAS": (-1, 1, 1)}.get(towards, (1, 1, 1))
-    return header, shape, np.diag(signs[: len(axes)]) @ axes
+        return kept_axes(header["sizes"].tolist(), 3)[-3:]
+    return np.flatnonzero(~np.isnan(header["space directions"]).all(1)).tolist()[-3:]
 
 
 def _check_unpacked_size(path: Path) -> None:
@@ -163,41 +241,11 @@ def _check_unpacked_size(path: Path) -> None:
                 raise Refusal("unpacks to more voxels than its header states; export it again")
 
 
-def _segments(header: dict, layers: list[NDArray]) -> tuple[Segment, ...]:
+def _segments(header: dict, layers: Sequence[NDArray]) -> tuple[Segment, ...]:
     segments: list[Segment] = []
     while (name := header.get(f"Segment{(index := len(segments))}_Name")) is not None:
         # Before Slicer 4.11, each segment had a layer to itself and neither field.
-        layer = layers[int(header.get(f"Segment{index}_Layer", index))]
-        value = int(header.get(f"Segment{index}_LabelValue") or layer.max() or 1)
+        layer = int(header.get(f"Segment{index}_Layer", index if len(layers) > 1 else 0))
+        value = int(header.get(f"Segment{index}_LabelValue") or layers[layer].max() or 1)
         segments.append(Segment(name, layer, value))
     return tuple(segments)
-
-
-def _orientation(axes: NDArray) -> NDArray:
-    from nibabel import affines, orientations
-
-    if not (np.isfinite(axes).all() and np.linalg.matrix_rank(axes) == 3):
-        raise Refusal("has axes that do not span space; repair its affine or space directions")
-    return orientations.io_orientation(affines.from_matvec(axes))
-
-
-def _spacing(axes: NDArray, ndim: int) -> Spacing:
-    steps = np.linalg.norm(axes, axis=0)[:ndim]
-    return tuple((steps[_orientation(axes)[:, 0].argsort()] if ndim == 3 else steps).tolist())
-
-
-def _to_ras(stored: NDArray, axes: NDArray) -> NDArray:
-    from nibabel.orientations import apply_orientation
-
-    return apply_orientation(stored, _orientation(axes)) if stored.ndim == 3 else stored
-
-
-def _from_ras(pixels: NDArray, axes: NDArray, stored_shape: tuple[int, ...]) -> NDArray:
-    from nibabel.orientations import apply_orientation, ornt_transform
-
-    expected = _to_ras(np.broadcast_to(False, stored_shape), axes).shape
-    if pixels.shape != expected:
-        raise Refusal(f"has size {expected}, so like= cannot fit an array of size {pixels.shape}")
-    if pixels.ndim != 3:
-        return pixels
-    return apply_orientation(pixels, ornt_transform(_UNTURNED, _orientation(axes)))

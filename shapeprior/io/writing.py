@@ -1,24 +1,31 @@
 """Write masks and images, whole or not at all."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
-from .arrays import NUMPY_SUFFIXES
+from .arrays import NUMPY_SUFFIXES, encode_npy, encode_npz
 from .atomic import atomic_path
 from .errors import FileError, blaming
 from .folders import StrPath, suffix_of
-from .pictures import JPEG_SUFFIXES, PILLOW_SUFFIXES, TIFF_SUFFIXES, tiff_spacing
-from .raster import Spacing
+from .forms import Form, read_form
+from .measures import colours_of
+from .options import Options
+from .pictures import JPEG_SUFFIXES, PILLOW_SUFFIXES, encode_picture
+from .raster import Raster, Spacing
+from .tiff import TIFF_SUFFIXES, encode_tiff
 from .volumes import NIFTI_SUFFIXES, NRRD_SUFFIXES, VOLUME_SUFFIXES, encode_nifti, encode_nrrd
 
-_JPEG_QUALITY = 95  # the most that Pillow advises: these pictures are measured, not only seen
+_FAMILIES = PILLOW_SUFFIXES, TIFF_SUFFIXES, NUMPY_SUFFIXES, NIFTI_SUFFIXES, NRRD_SUFFIXES
 
 
 def write_mask(
-    path: StrPath, mask: ArrayLike, like: StrPath | None = None, spacing: Spacing | None = None
+    path: StrPath,
+    mask: ArrayLike,
+    like: StrPath | Form | None = None,
+    spacing: Spacing | None = None,
 ) -> None:
     """Write a mask or a label map, in the format that the extension names.
 
@@ -27,10 +34,12 @@ def write_mask(
     path : str or path-like
         Any type that `read_mask` reads as pixels, but for JPEG, which would blur the labels.
     mask : array_like
-        Bool becomes 0 and 255 in a picture and 0 and 1 in a volume; integers are kept.
+        Bool becomes 0 and 255 in a picture and 0 and 1 in a volume; integers are kept. In a
+        picture, ids beyond 16 bits are the colours ``0xRRGGBB``.
     like : str or path-like, optional
         The input that the mask belongs to. NIfTI and NRRD get back its orientation and affine,
-        and TIFF its spacing.
+        and TIFF its spacing. If it is itself a mask, its values come back too: polarity, id,
+        type, palette, void and Slicer's segments.
     spacing : tuple of float, optional
         Without `like`, the pixel size that NIfTI, NRRD and TIFF state.
     """
@@ -39,10 +48,12 @@ def write_mask(
         raise ValueError(f"mask must be 2-D or 3-D bool or integers, not {mask.shape} {mask.dtype}")
     if suffix_of(path) in JPEG_SUFFIXES:
         raise FileError(path, "JPEG would blur the mask; name it .png")
-    if mask.dtype != bool:
-        smallest = np.min_scalar_type(mask.max()) if mask.min() >= 0 else np.int32
-        mask = mask.astype(np.promote_types(smallest, np.min_scalar_type(mask.min())))
-    _write(path, mask, like, spacing, is_colour=False)
+    form = like if isinstance(like, Form) else _form_for(path, mask, like)
+    raster = None
+    if form.path and _are_akin(path, form.path):
+        with blaming(form.path):
+            raster = form.painted(mask)
+    _write(path, raster or _plain(path, mask, form), form.path, spacing)
 
 
 def write_image(path: StrPath, image: ArrayLike, like: StrPath | None = None) -> None:
@@ -55,7 +66,7 @@ def write_image(path: StrPath, image: ArrayLike, like: StrPath | None = None) ->
         Grey, or with a last axis of RGB or RGBA. Where the format has no floats, 0..1 becomes
         0..255.
     like : str or path-like, optional
-        As in `write_mask`.
+        The input that the image belongs to, for its geometry as in `write_mask`.
     """
     path, image = Path(path), np.asarray(image)
     if image.dtype.kind not in "biuf" or image.ndim < 2 or not image.size:
@@ -66,61 +77,63 @@ def write_image(path: StrPath, image: ArrayLike, like: StrPath | None = None) ->
         if not ((image >= 0) & (image <= 1)).all():
             raise FileError(path, "cannot hold floats outside 0..1; name it .tif or .npy")
         image = np.rint(image * 255).astype(np.uint8)
-    _write(path, image, like, None, is_colour=image.ndim > 2 and image.shape[-1] in (3, 4))
+    raster = Raster(image, has_channels=image.ndim > 2 and image.shape[-1] in (3, 4))
+    _write(path, raster, None if like is None else Path(like), None)
 
 
-def _write(
-    path: Path, pixels: NDArray, like: StrPath | None, spacing: Spacing | None, is_colour: bool
-) -> None:
-    suffix, like = suffix_of(path), None if like is None else Path(like)
-    if pixels.dtype == bool and suffix not in NUMPY_SUFFIXES:
-        pixels = pixels * np.uint8(1 if suffix in VOLUME_SUFFIXES else 255)
+def _are_akin(path: Path, other: Path) -> bool:
+    return any({suffix_of(path), suffix_of(other)} <= family for family in _FAMILIES)
+
+
+def _form_for(path: Path, mask: NDArray, like: StrPath | None) -> Form:
+    """Return the values of `like` if it is plainly the mask's own file, and else its geometry."""
+    if like is None:
+        return Form()
+    if _are_akin(path, like := Path(like)):
+        with suppress(FileError):  # a photo or a scan
+            form = read_form(like, Options())
+            assert form.meaning is not None
+            if not (form.meaning.is_cut or (mask.dtype == bool and len(form.meaning.labels) > 1)):
+                return form
+    return Form(like)
+
+
+def _plain(path: Path, mask: NDArray, form: Form) -> Raster:
+    """Return a mask in the smallest type that holds it, with its input's key and unit axes."""
+    if mask.dtype != bool:
+        low, high = mask.min(), mask.max()
+        are_colours = (form.ids_are_colours or high > 0xFFFF) and 0 <= low <= high <= 0xFFFFFF
+        if are_colours and suffix_of(path) in PILLOW_SUFFIXES:
+            return Raster(colours_of(mask), has_channels=True)
+        smallest = np.min_scalar_type(high) if low >= 0 else np.int32
+        mask = mask.astype(np.promote_types(smallest, np.min_scalar_type(low)))
+    if not (form.raster and form.path and _are_akin(path, form.path)):
+        return Raster(mask)
+    shape = form.raster.stored_shape if form.raster.pixels.shape == mask.shape else None
+    return Raster(mask, stored_shape=shape, key=form.raster.key)
+
+
+def _write(path: Path, raster: Raster, like: Path | None, spacing: Spacing | None) -> None:
+    suffix = suffix_of(path)
+    if not any(suffix in family for family in _FAMILIES):
+        raise FileError(path, "is of no known type; name it .png, .tif, .nii.gz, .nrrd or .npy")
+    if like is not None and not _are_akin(path, like):
+        if suffix in VOLUME_SUFFIXES:
+            raise FileError(path, f"cannot take its geometry from {like}; give both one format")
+        like = None
+    if raster.pixels.dtype == bool and suffix not in NUMPY_SUFFIXES and not raster.is_picture:
+        raster.pixels = raster.pixels * np.uint8(1 if suffix in VOLUME_SUFFIXES else 255)
     with atomic_path(path) as temporary:
         if suffix in PILLOW_SUFFIXES:
-            _check_picture(path, pixels, is_colour)
-            Image.fromarray(pixels).save(temporary, quality=_JPEG_QUALITY, lossless=True)
-        elif suffix in TIFF_SUFFIXES:
-            _write_tiff(temporary, pixels, like, spacing, is_colour)
-        elif suffix in NUMPY_SUFFIXES:
-            (np.save if suffix == ".npy" else np.savez_compressed)(temporary, pixels)
-        elif suffix in VOLUME_SUFFIXES:
-            _write_volume(path, temporary, pixels, like, spacing)
+            with blaming(path):
+                encode_picture(temporary, raster)
+        elif suffix == ".npy":
+            encode_npy(temporary, raster)
+        elif suffix == ".npz":
+            encode_npz(temporary, raster, like)
         else:
-            raise FileError(path, "is of no known type; name it .png, .tif, .nii.gz, .nrrd or .npy")
-
-
-def _check_picture(path: Path, pixels: NDArray, is_colour: bool) -> None:
-    is_deep_png = pixels.dtype == np.uint16 and suffix_of(path) == ".png" and not is_colour
-    if pixels.ndim - is_colour != 2 or not (pixels.dtype == np.uint8 or is_deep_png):
-        raise FileError(path, f"cannot hold {pixels.shape} {pixels.dtype}; name it .tif or .npy")
-
-
-def _write_tiff(
-    path: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None, is_colour: bool
-) -> None:
-    import tifffile
-
-    if like is not None and suffix_of(like) in TIFF_SUFFIXES:
-        with blaming(like):
-            spacing = tiff_spacing(like)
-    axes = "ZYX"[is_colour - pixels.ndim :]
-    sizes = zip(reversed(axes), reversed(spacing or ()), strict=False)
-    metadata = {"axes": axes + "S" * is_colour} | {f"PhysicalSize{a}": s for a, s in sizes}
-    tifffile.imwrite(
-        path,
-        pixels,
-        photometric="rgb" if is_colour else "minisblack",
-        compression="zlib",
-        ome=spacing is not None,
-        metadata=metadata,
-    )
-
-
-def _write_volume(
-    path: Path, temporary: Path, pixels: NDArray, like: Path | None, spacing: Spacing | None
-) -> None:
-    is_nifti = suffix_of(path) in NIFTI_SUFFIXES
-    if like is not None and suffix_of(like) not in (NIFTI_SUFFIXES if is_nifti else NRRD_SUFFIXES):
-        raise FileError(path, f"cannot take its geometry from {like}; give both the same format")
-    with blaming(like or path):
-        (encode_nifti if is_nifti else encode_nrrd)(temporary, pixels, like, spacing)
+            encode = encode_nifti if suffix in NIFTI_SUFFIXES else encode_nrrd
+            with blaming(like or path):
+                (encode_tiff if suffix in TIFF_SUFFIXES else encode)(
+                    temporary, raster, like, spacing
+                )

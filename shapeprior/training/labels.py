@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry.interpolated import ids_of, is_unit_range
+from ..keywords import keyword
 
 MAX_PARTS = 32
 RECURRING = 0.5  # a part occurs in at least this share of the training masks
@@ -32,13 +33,14 @@ def label_values(masks: Iterable[Any]) -> tuple[int, ...]:
             raise ValueError(
                 f"masks hold values that are not part labels (whole, positive, at most {MAX_PARTS} "
                 "different ones); threshold grey levels, scale probabilities to 0..1, or split "
-                "instance maps with read_masks(..., instances=True)"
+                f"instance maps by reading them with {keyword('instances', True)}"
             )
     if binary:
         return ()
     if rare := sorted(int(value) for value, times in seen.items() if times < RECURRING * count):
         raise ValueError(
             f"the labels {rare} occur in fewer than half of the masks, so they are hardly parts; "
-            "split instance maps with read_masks(..., instances=True), or merge with `mask > 0`"
+            f"split instance maps by reading them with {keyword('instances', True)}, or merge "
+            "with `mask > 0`"
         )
     return tuple(sorted(map(int, seen)))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..inputs import squeezed_set
+from ..keywords import keyword
 from ..models import Model, model_class
 from ..models.checks import require_choice
 from ..prior.prior import Prior
@@ -96,7 +97,7 @@ def train(
     require_choice(("auto", True, False), mirror=mirror, augment=augment)
     learner = model if isinstance(model, Model) else model_class(model)()
     if seeds is not None and not learner.learns_from_seeds:
-        raise ValueError(f'{learner.name} has no use for seeds; choose model="msbm"')
+        raise ValueError(f"{learner.name} has no use for seeds; choose {keyword('model', 'msbm')}")
     max_angle, generator = as_max_angle(rotation), np.random.default_rng(rng)
     with progress_bar("aligning", progress) as bar:
         if not isinstance(masks, PathLike):

@@ -12,20 +12,23 @@ from unittest.mock import Mock
 import click
 import joblib
 import numpy as np
+import psutil
 import pytest
 
 import shapeprior as sp
 from shapeprior.cli import main, workers
 from shapeprior.cli.batch import run_batch
-from shapeprior.cli.messages import respelled
+from shapeprior.cli.messages import flags_of
+from shapeprior.cli.outputs import LEDGER
 from shapeprior.cli.tables import write_csv
+from shapeprior.keywords import keyword, spelled_as
 
 DOT = np.pad([[True]], 2)
 LEFT_HALF = ["--missing-box", 0, 0, 60, 120]
 
 
 def names_in(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.iterdir() if path.name != LEDGER)
 
 
 def test_help_and_version_import_nothing_heavy():
@@ -42,20 +45,27 @@ def test_help_and_version_import_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("argument", "in_python", "in_a_command"),
     [
-        (
-            "pick with label=, or keep all with labels=True",
-            "pick with --label, or keep all with --labels",
-        ),
-        ("(invert=True) or invert=False", "(--invert) or --no-invert"),
-        ('use align="auto"', "use --align auto"),
-        ("split with read_masks(..., instances=True), or", "split with --instances, or"),
-        ("pass like=, for masks/size=3.png", "pass like=, for masks/size=3.png"),
+        (["label"], "label=", "--label"),
+        (["labels", True], "labels=True", "--labels"),
+        (["invert", False], "invert=False", "--no-invert"),
+        (["align", "auto"], 'align="auto"', "--align auto"),
+        (["like"], "like=", "like="),
     ],
 )
-def test_messages_name_the_commands_options(message, expected):
-    assert respelled(message, main.get_command(None, "train")) == expected
+def test_messages_name_the_commands_options(argument, in_python, in_a_command):
+    with spelled_as(flags_of(main.get_command(None, "train"))):
+        assert keyword(*argument) == in_a_command
+    assert keyword(*argument) == in_python
+
+
+def test_workers_name_options_too_and_leave_file_names_alone(run, fill, prior_file, animals):
+    trimap = np.where(animals[0], 255, 128 * np.roll(animals[0], 9, 0))
+    fill({"big.tif": np.tile(animals[0], 2), "a label=.png": trimap, "b.png": trimap})
+    said = run("score", prior_file, "masks", "-j2", status=1).stderr
+    assert "Failed: a label=.png: " in said
+    assert said.count("pick the object with --label,") == 2
 
 
 def test_a_file_that_is_no_prior_is_one_line(run, tmp_path):
@@ -78,7 +88,7 @@ def test_outputs_keep_their_names_and_never_collide(fill, tmp_path):
     (folder / "Thumbs.db").touch()
     (folder / "notes.docx").touch()
     run_batch(lambda file, out: out.write_text(file.name), folder, [tmp_path / "new/out"], jobs=1)
-    assert {path.name: path.read_text() for path in (tmp_path / "new/out").iterdir()} == {
+    assert {path.name: path.read_text() for path in sp.io.list_files(tmp_path / "new/out")} == {
         "a.png": "a.png",
         "a.bmp.png": "a.bmp",
         "B é.TIF": "B é.TIF",
@@ -165,6 +175,13 @@ def test_a_killed_worker_is_explained(fill):
         run_batch(lambda _: os.getpid() == parent or os._exit(9), fill([DOT] * 4), jobs=2)
 
 
+def test_workers_that_do_not_fit_in_a_container_are_shed(fill, monkeypatch):
+    monkeypatch.setattr("shapeprior.cli.batch.worker_count", lambda seconds: 2)
+    parent, reports = os.getpid(), []
+    run_batch(lambda _: os.getpid() == parent or os._exit(9), fill([DOT] * 5), keep=reports.append)
+    assert len(reports[-1].results) == 5
+
+
 def test_dask_runs_the_same_batch(run, fill, prior_file, animals, tmp_path):
     distributed = pytest.importorskip("distributed")
     (fill(animals[:5]) / "bad.png").touch()
@@ -183,14 +200,15 @@ def test_dask_runs_the_same_batch(run, fill, prior_file, animals, tmp_path):
         shared = run(*command, "-o", "shared", "-j", 2, status=1)
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 2
     assert shared.output == alone.output
-    files = [
-        {p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("alone", "shared")
-    ]
+    files = [{p.name: p.read_bytes() for p in sp.io.list_files(n)} for n in ("alone", "shared")]
     assert files[0] == files[1] and len(files[0]) == 5
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
-def test_ctrl_c_among_workers_leaves_only_whole_files(fill, prior_file, animals, tmp_path):
+@pytest.mark.parametrize("status", [130, 143], ids=["ctrl_c", "sigterm"])
+def test_a_signal_leaves_only_whole_files_and_no_worker(
+    fill, prior_file, animals, tmp_path, status
+):
     fill(animals * 10)
     command = ["-m", "shapeprior", "complete", prior_file, "masks", "-o", "out", "-j2", *LEFT_HALF]
     with subprocess.Popen(
@@ -203,7 +221,10 @@ def test_ctrl_c_among_workers_leaves_only_whole_files(fill, prior_file, animals,
     ) as process:
         while process.poll() is None and len(list(tmp_path.glob("out/*.png"))) < 8:
             time.sleep(0.02)
-        os.killpg(process.pid, signal.SIGINT)
+        children = psutil.Process(process.pid).children()
+        (os.killpg if status == 130 else os.kill)(process.pid, status - 128)
         said = process.communicate(timeout=60)[1]
-    assert (process.returncode, said.splitlines()[-1]) == (130, "Interrupted."), said
+    assert (process.returncode, said.splitlines()[-1]) == (status, "Interrupted."), said
+    running = psutil.wait_procs(children, timeout=0.5)[1]
+    assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in running)
     assert 8 <= len(sp.read_masks(tmp_path / "out")) == len(names_in(tmp_path / "out")) < 400

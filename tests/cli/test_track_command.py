@@ -1,9 +1,11 @@
 import csv
+import struct
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from measures import iou
 
 import shapeprior as sp
@@ -41,9 +43,6 @@ def test_a_folder_is_tracked_in_natural_order_without_a_prior(run, files, clip):
         assert iou(sp.read_mask(f"out/masks/f{index}.png"), clip.masks[index]) > 0.8
     assert (np.diff([float(row["x"]) for row in table()[::2]]) < 0).all()
     assert [frame.shape for frame in io.Video("out/overlay.mp4")] == [(96, 256, 3)] * FRAMES
-    assert (
-        "not empty" in run("track", "frames", "--mask", "first.png", "-o", "out", status=1).output
-    )
 
 
 def test_a_video_is_tracked_from_a_box(run, files, clip, prior_file):
@@ -115,3 +114,25 @@ def test_video_files_refuse_bad_names_and_frames(clip, tmp_path):
         pytest.raises(ValueError, match="uint8 RGB"),
     ):
         write(clip.frames[0])
+
+
+def test_a_time_lapse_is_tracked_page_by_page_in_the_first_mask_s_values(run, clip, prior_file):
+    tifffile.imwrite("lapse.tif", clip.frames[:5])
+    io.write_mask("first.png", 17 * clip.masks[0])
+    run("track", prior_file, "lapse.tif", "--mask", "first.png", "-o", "out")
+    assert iou(io.read_image("out/masks/000004.png") == 17, clip.masks[4]) > 0.7
+    tifffile.imwrite("lapse.tif", clip.frames[:2, ..., 0], imagej=True, metadata={"axes": "TYX"})
+    run("track", prior_file, "lapse.tif", "--mask", "first.png", "-o", "out")
+    assert len(table()) == len(io.list_files("out/masks")) == 2
+
+
+def test_a_phone_s_video_comes_upright(clip, tmp_path):
+    frame = clip.frames[0, :94, :254]
+    with io.video_writer(path := tmp_path / "a.mp4", (94, 254)) as write:
+        write(frame)
+    data = bytearray(path.read_bytes())
+    matrix = data.index(b"tkhd") + 44
+    data[matrix : matrix + 20] = struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0)  # a quarter turn
+    path.write_bytes(data)
+    (found,) = io.Video(path)
+    assert np.abs(found - np.rot90(frame, -1).astype(int)).mean() < 8

@@ -175,7 +175,6 @@ def test_samples_have_true_proportions_on_any_grid(run, fill):
     height, width = np.ptp(np.argwhere(sp.read_mask("drawn/1.png")), axis=0) + 1
     assert 3 < width / height < 5
     assert Image.open("s.png").width > 300
-    assert "already holds" in run("sample", "p", "-n", 3, "--masks", "drawn", status=1).stderr
 
 
 def test_the_demo_beats_grabcut_and_its_last_command_runs(run, tmp_path, monkeypatch):

@@ -142,11 +142,11 @@ def test_yolo_takes_its_size_from_the_upright_photo(save, photo):
     path = save("\ufeff0 0.25 0.1 0.5 0.1 0.5 0.5 0.25 0.5 0.93\r\n\r\n", "labels/train/a.txt")
     with pytest.raises(ValueError, match=r"a\.txt: .*size="):
         read_mask(path)
-    assert_array_equal(read_mask(path, size=(90, 120), label=0), block((9, 45), (30, 60)))
+    assert_array_equal(read_mask(path, size=(90, 120), label=0), block((9, 46), (30, 61)))
     exif = Image.Exif()
     exif[0x0112] = 6
     save(np.zeros((120, 90), np.uint8), photo, exif=exif)
-    assert_array_equal(read_mask(path, labels=True), block((9, 45), (30, 60)))
+    assert_array_equal(read_mask(path, labels=True), block((9, 46), (30, 61)))
 
 
 @pytest.mark.parametrize("line", ["0 10 10 50 10 50 50", "0 0,1 0,1 0,5 0,1 0,5 0,5", "horse"])

@@ -67,7 +67,7 @@ def test_images_come_back_as_written(tmp_path):
         ("out.jpg", np.eye(3, dtype=bool)),
         ("out.xyz", np.eye(3, dtype=bool)),
         ("out.png", np.ones((3, 3, 3), bool)),
-        ("out.png", np.full((3, 3), 70_000)),
+        ("out.png", np.full((3, 3), 2**24)),
     ],
 )
 def test_a_format_that_would_lose_the_mask_is_refused(tmp_path, name, mask):

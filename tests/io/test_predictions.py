@@ -5,7 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage as ndi
 
-from shapeprior.io.predictions import read_probability
+from shapeprior.io.options import Options
+from shapeprior.io.predictions import read_prediction
+
+
+def read_probability(path, **options):
+    return read_prediction(path, Options(**options)).probability
 
 
 @pytest.fixture
@@ -18,8 +23,8 @@ def grey(shape):
 @pytest.mark.parametrize("on_white", [False, True])
 def test_greys_are_probabilities_however_they_are_stored(save, grey, name, channels, on_white):
     path = save(np.dstack([255 - grey if on_white else grey] * channels).squeeze(), name)
-    assert_allclose(read_probability(path)[0], grey / 255, atol=0.1)
-    assert_allclose(read_probability(path, invert=not on_white)[0], 1 - grey / 255, atol=0.1)
+    assert_allclose(read_probability(path), grey / 255, atol=0.1)
+    assert_allclose(read_probability(path, invert=not on_white), 1 - grey / 255, atol=0.1)
 
 
 def test_masks_and_cut_outs_are_left_to_the_mask_rules(save, grey, parts):
@@ -36,10 +41,10 @@ def test_an_unknown_scale_is_refused(save, grey, dtype, top):
 @pytest.mark.parametrize(("dtype", "side"), [("u1", 16), ("u2", 8)])
 def test_an_instance_map_is_refused(save, dtype, side):
     ids = np.kron(np.arange(side**2).reshape(side, side), np.pad(np.ones((6, 6)), 1))
-    with pytest.raises(ValueError, match="refine_instances"):
+    with pytest.raises(ValueError, match="instances=True"):
         read_probability(save(ids.astype(dtype)))
 
 
 def test_broad_slopes_are_no_instances(save, grey):
     blocky = np.kron(grey, np.ones((4, 4), np.uint8))
-    assert_allclose(read_probability(save(blocky))[0], blocky / 255, atol=1e-6)
+    assert_allclose(read_probability(save(blocky)), blocky / 255, atol=1e-6)

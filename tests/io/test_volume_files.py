@@ -45,7 +45,8 @@ def test_writing_restores_the_file_s_orientation(scan):
     else:
         stored = np.asarray(nibabel.load(output).dataobj)[..., 0]
         assert_allclose(nibabel.load(output).affine, nibabel.load(scan).affine)
-    assert_array_equal(stored, STORED, strict=True)
+    assert_array_equal(stored, STORED)
+    assert stored.dtype == read_image(scan).dtype
 
 
 def test_a_mask_of_another_size_is_not_written(scan):
@@ -86,7 +87,7 @@ def test_a_calibrated_tiff_keeps_its_spacing(tmp_path):
 def test_voxels_of_any_width_come_in_c_order(tmp_path, dtype, shape):
     voxels = np.arange(np.prod(shape)).reshape(shape).astype(dtype)
     nrrd.write(str(tmp_path / "a.nrrd"), voxels)
-    assert_array_equal(found := read_image(tmp_path / "a.nrrd"), voxels)
+    assert_array_equal(found := read_image(tmp_path / "a.nrrd"), voxels.squeeze())
     assert found.flags.c_contiguous and found.flags.writeable and found.dtype.isnative
 
 

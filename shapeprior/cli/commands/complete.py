@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from ... import io
 from ...io.errors import FileError
 from .. import options
 from ..batch import run_batch
-from ..masks import Mask, mask_in, shape_to_write
+from ..masks import Mask, box_in, mask_in, shape_to_write, write_shape
 from ..messages import verdict
 from ..paths import Partners
 from ..workers import Loader, loader
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 @options.reading
 @options.jobs
 @options.skip_existing
+@options.overwrite
 def complete(
     prior_file: Path,
     masks: Path,
@@ -53,6 +55,7 @@ def complete(
     probability: Path | None,
     jobs: int | None,
     skip_existing: bool,
+    overwrite: bool,
     **settings: Any,
 ) -> None:
     """Fill in the unknown part of a mask, or of each in a folder.
@@ -69,6 +72,7 @@ def complete(
         annotations=True,
         jobs=jobs,
         skip_existing=skip_existing,
+        overwrite=overwrite,
         remark=verdict,
     )
 
@@ -84,10 +88,10 @@ def _complete(
     **unknown: Any,
 ) -> str:
     prior = load()
-    mask = mask_in(path, prior, reading)
+    mask, form = mask_in(path, prior, reading)
     missing = _missing(path, mask, **unknown)
     fit = prior.complete(mask.pixels, missing, spacing=spacing or mask.spacing)
-    io.write_mask(output, shape_to_write(fit, prior), like=path)
+    write_shape(output, shape_to_write(fit, prior), prior, replace(form, keeps_void=False))
     if probability:
         io.write_image(probability, fit.object_probability, like=path)
     return fit.status
@@ -115,7 +119,7 @@ def _missing(
         drawn = partners.of(path)
         missing |= as_mask(sp.read_mask(drawn, invert=False), str(drawn), shape)
     if missing_box:
-        missing[clipped(as_window(missing_box, shape), shape)] = True
+        missing[clipped(as_window(box_in(path, missing_box), shape), shape)] = True
     if empty_slices:
         missing |= _undrawn_slices(path, mask.pixels)
     return missing

@@ -12,6 +12,7 @@ import shapeprior as sp
 from .. import options
 from ..masks import groups_of
 from ..messages import counted, note
+from ..outputs import Outputs
 from ..paths import prepare, save_figure
 from ..tables import print_table, write_csv
 
@@ -52,9 +53,11 @@ HEADER = ("test", "prior", "cross-entropy", "IoU")
     metavar="SHARE",
     help="A share of pixels to spoil. May be repeated; by default 0.1, 0.3, 0.5.",
 )
+@options.instances
 @options.spacing
 @options.reading
 @options.rng
+@options.overwrite
 def evaluate(
     source: Path,
     prior_files: tuple[Path, ...],
@@ -64,7 +67,9 @@ def evaluate(
     align: Any,
     groups: str | None,
     rates: tuple[float, ...],
+    instances: bool,
     reading: dict[str, Any],
+    overwrite: bool,
     **shared: Any,
 ) -> None:
     """Test priors side by side: reconstruction, completion, robustness and realism.
@@ -79,7 +84,9 @@ def evaluate(
     kinds = {
         name: sp.models.model_class(name) for name in models or (() if prior_files else MODELS)
     }
+    owned, reading = Outputs(overwrite), reading | {"instances": instances}
     if output:
+        owned.require_free(output / name for name in FILES)
         prepare([output / name for name in FILES], [source, training, *prior_files])
     priors = {str(path): sp.load(path) for path in prior_files}
     held_out: Any = _read(source, reading)
@@ -94,7 +101,8 @@ def evaluate(
         note(f"Training {name} on {counted(len(seen), 'mask')}")
         priors[name] = sp.train(seen, model=kind(), align=align, **shared)
     note(f"Testing on {counted(len(held_out), 'held-out mask')}")
-    _report(sp.evaluation.compare(priors, held_out, seen, rates=sorted(rates), **shared), output)
+    reports = sp.evaluation.compare(priors, held_out, seen, rates=sorted(rates), **shared)
+    _report(reports, output, owned)
 
 
 def _read(path: Path, reading: dict[str, Any]) -> Any:
@@ -104,11 +112,11 @@ def _read(path: Path, reading: dict[str, Any]) -> Any:
         name, reason = masks.skipped[0]
         note(f"Skipped {counted(len(masks.skipped), 'mask')} of {path}, like {name}: it {reason}")
     if masks[0].dtype != bool:
-        raise ValueError(f"{path} has several labels; pick with label=, or use labels=False")
+        raise ValueError(f"{path} has several labels; use --label, --merge-labels or --instances")
     return masks
 
 
-def _report(reports: dict[str, Report], output: Path | None) -> None:
+def _report(reports: dict[str, Report], output: Path | None, owned: Outputs) -> None:
     rows = [
         (test, name, *scores)
         for alike in zip(*(report.rows() for report in reports.values()), strict=True)
@@ -117,8 +125,13 @@ def _report(reports: dict[str, Report], output: Path | None) -> None:
     print_table(HEADER, rows)
     if output:
         table, scores, samples = (output / name for name in FILES)
-        write_csv(table, HEADER, rows)
-        save_figure(sp.plot.comparison(reports), scores)
+        with owned.writing(table) as draft:
+            write_csv(draft, HEADER, rows)
+        with owned.writing(scores) as draft:
+            save_figure(sp.plot.comparison(reports), draft)
         if found := {name: report.realism for name, report in reports.items() if report.realism}:
-            save_figure(sp.plot.realism(found), samples)
+            with owned.writing(samples) as draft:
+                save_figure(sp.plot.realism(found), draft)
+        else:
+            owned.set_aside(samples)
         note(f"Wrote the table and pictures to {output}")

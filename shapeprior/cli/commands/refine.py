@@ -5,39 +5,17 @@ from __future__ import annotations
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import click
 
-import shapeprior as sp
-
-from ... import io
 from .. import options
 from ..batch import Report, run_batch
-from ..masks import mask_in, shape_to_write
 from ..messages import counted, note, verdict
 from ..paths import Partners, prepare, require_own_folder
-from ..tables import read_csv, write_csv
-from ..workers import Loader, loader
-
-if TYPE_CHECKING:
-    import numpy as np
-
-DIGITS = 3  # significant ones, of a share in the report
-
-
-class Change(NamedTuple):
-    """A line of the report."""
-
-    file: str
-    status: str
-    change: float | None = None
-    added: float | None = None
-    removed: float | None = None
-    typicality: float | None = None
-    others: int | None = None
-    absent: str = ""
-
+from ..repairs import Change, repair_instances, repair_object
+from ..tables import name_in_csv, read_csv, write_csv
+from ..workers import loader
 
 COLUMNS = dict(zip(Change._fields, (str, str, float, float, float, float, int, str), strict=True))
 
@@ -63,11 +41,13 @@ COLUMNS = dict(zip(Change._fields, (str, str, float, float, float, float, int, s
     callback=options.named(".csv"),
     help="Instead of OUTPUT/changes.csv, or OUTPUT.csv for a file.",
 )
+@options.instances
 @options.weight
 @options.spacing
 @options.reading
 @options.jobs
 @options.skip_existing
+@options.overwrite
 def refine(
     prior_file: Path,
     maps: Path,
@@ -75,7 +55,9 @@ def refine(
     images: Path | None,
     report: Path | None,
     jobs: int | None,
+    instances: bool,
     skip_existing: bool,
+    overwrite: bool,
     **settings: Any,
 ) -> None:
     """Repair a segmenter's mask or probability map, or each in a folder.
@@ -83,6 +65,8 @@ def refine(
     A real defect looks just like a segmenter's mistake, so a CSV file always says how much of each
     input was changed, and how typical it was.
     """
+    if instances and (images or settings["weight"] not in (0, 1)):
+        raise click.UsageError("--instances takes no --images, and no --weight but 0 or 1")
     is_folder = maps.is_dir() or output.is_dir()
     is_overwritten = not (report or is_folder)  # the one output, which another input may have made
     report = report or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
@@ -91,64 +75,55 @@ def refine(
     load, partners = loader(prior_file), Partners(images) if images else None
     prepare([report], [prior_file, maps, images])
     # The report keeps the lines of the files that this run does not touch.
-    earlier = starmap(Change, read_csv(report, COLUMNS) if report.exists() else [])
-    rows = {row.file: row for row in earlier if row.file == maps.name or not is_overwritten}
+    rows = {
+        row.file: row
+        for row in _earlier(report, overwrite)
+        if row.file == name_in_csv(maps) or not is_overwritten
+    }
+    is_written = False
 
     def keep(batch: Report) -> None:
-        rows.update({path.name: row for path, row in batch.results.items()})
-        rows.update({path.name: Change(path.name, "failed") for path in batch.failures})
+        nonlocal is_written
+        is_written = False
+        failed = {path: Change(path.name, "failed") for path in batch.failures}
+        rows.update({name_in_csv(path): row for path, row in (batch.results | failed).items()})
         write_csv(report, COLUMNS, sorted(rows.values(), key=lambda r: (-(r.change or 0), r.file)))
+        is_written = True
 
+    if instances:
+        settings["reading"] |= {"instances": True}
+    work = repair_instances if instances else partial(repair_object, partners=partners)
+    # A killed run leaves masks without a line, and no change may go unreported.
+    reported = {name for name, row in rows.items() if row.status != "failed"}
     try:
         run_batch(
-            partial(_refine, load=load, partners=partners, **settings),
+            partial(work, load=load, **settings),
             maps,
             [output],
             other_inputs=[prior_file, images],
             jobs=jobs,
-            # A killed run leaves masks without a line, and no change may go unreported.
-            done={name for name, row in rows.items() if skip_existing and row.status != "failed"},
+            skip_existing=skip_existing,
+            overwrite=overwrite,
+            is_reported=lambda file: name_in_csv(file) in reported,
             remark=_remark,
             keep=keep,
         )
     finally:
-        if rows:
+        if is_written:
             note(f"Wrote the report to {report}")
 
 
-def _refine(
-    path: Path,
-    output: Path,
-    *,
-    load: Loader,
-    partners: Partners | None,
-    reading: dict[str, Any],
-    spacing: Any,
-    **settings: Any,
-) -> Change:
-    prior = load()
-    values, stated = _read(path, prior, reading)
-    spacing, image = spacing or stated, io.read_image(partners.of(path)) if partners else None
-    result = sp.adapters.refine(values, prior, image, spacing=spacing, **settings)
-    io.write_mask(output, shape_to_write(result, prior), like=path)
-    given = result.visible | result.removed
-    added, removed = (float(m.sum() / max(given.sum(), 1)) for m in (result.added, result.removed))
-    typicality = prior.typicality(given, spacing=spacing) if prior.record.held_out else None
-    absent = " ".join(map(str, result.absent))
-    shares = (result.change, added, removed, typicality)
-    cells: list[Any] = [share and float(f"{share:.{DIGITS}g}") for share in shares]
-    cells += [len(result.others), absent]
-    return Change(path.name, result.status, *cells)
-
-
-def _read(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[np.ndarray, Any]:
-    """Probabilities if the file holds them and no option picks from it, and else a mask."""
-    from ...io.predictions import read_probability
-
-    if reading.keys() <= {"invert"} and (found := read_probability(path, **reading)):
-        return found
-    mask = mask_in(path, prior, reading)
-    return mask.pixels, mask.spacing
+def _earlier(report: Path, overwrite: bool) -> list[Change]:
+    """The lines of an earlier report. Any other file of that name is the user's."""
+    try:
+        return list(starmap(Change, read_csv(report, COLUMNS) if report.exists() else []))
+    except ValueError as error:
+        if overwrite:
+            return []
+        raise FileExistsError(
+            f"{report} would be replaced, but holds more than this command's report; name another "
+            "with --report, or pass --overwrite"
+        ) from error
 
 
 def _remark(row: Change) -> str | None:

@@ -9,9 +9,10 @@ import click
 
 import shapeprior as sp
 
-from ... import io
 from .. import options
+from ..masks import write_shape
 from ..messages import counted
+from ..outputs import Outputs
 from ..paths import prepare, save_figure
 
 if TYPE_CHECKING:
@@ -36,10 +37,18 @@ MOST_IN_A_PICTURE = 240  # forty rows of six
     help="Smooths the outlines; 1 by default. With 0, shapes follow the model exactly.",
 )
 @options.rng
+@options.overwrite
 def sample(
-    prior_file: Path, output: Path | None, masks: Path | None, count: int, **settings: Any
+    prior_file: Path,
+    output: Path | None,
+    masks: Path | None,
+    count: int,
+    overwrite: bool,
+    **settings: Any,
 ) -> None:
     """Draw new shapes from a prior, with their parts in colour."""
+    from ...io.forms import Form
+
     picture = output or (None if masks else Path("samples.png"))
     if picture and count > MOST_IN_A_PICTURE:
         raise click.UsageError(f"a picture holds {MOST_IN_A_PICTURE} shapes; use --masks alone")
@@ -48,15 +57,18 @@ def sample(
     files = (
         [masks / f"{n:0{len(str(count))}}{suffix}" for n in range(1, count + 1)] if masks else []
     )
-    if any(file.exists() for file in files):
-        raise FileExistsError(f"{masks} already holds masks of these names; name a new folder")
+    unnamed = [picture] if picture and not output else []
+    (owned := Outputs(overwrite)).require_free([*unnamed, *files])
     prepare([picture, *files], [prior_file])
     if picture:
         save_figure(sp.plot.samples(prior, count, **settings), picture)
+    for path in unnamed:
+        owned.claim(path)
     if masks:
         for file, shape in zip(files, prior.sample(count, labels=True, **settings), strict=True):
             pixels = _with_square_pixels(shape, prior.cell) if prior.ndim == 2 else shape
-            io.write_mask(file, pixels, spacing=prior.cell)
+            with owned.writing(file) as draft:
+                write_shape(draft, pixels, prior, Form(), prior.cell)
     places = " and ".join(str(path) for path in (picture, masks) if path)
     click.echo(f"Wrote {counted(count, 'shape')} to {places}")
 

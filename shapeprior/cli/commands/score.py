@@ -12,15 +12,17 @@ import click
 
 import shapeprior as sp
 
+from ... import io
 from .. import options
 from ..batch import Report, run_batch
-from ..masks import Mask, masks_in
+from ..masks import Mask, masks_in, without_void
 from ..messages import counted, note
 from ..paths import prepare
-from ..tables import print_table, read_csv, write_csv
+from ..tables import name_in_csv, print_table, read_csv, write_csv
 from ..workers import Loader, loader
 
 Row = list[Any]
+Scores = tuple[list[Row], "list[io.Skipped]"]
 UNRATED = ("empty", "unknown")  # these come first
 MOST_VOID = 10  # times the object's pixels: with more, the void may hide any shape
 
@@ -32,6 +34,7 @@ MOST_VOID = 10  # times the object's pixels: with more, the void may hide any sh
     "Write a CSV file instead of printing a table.", required=False, callback=options.named(".csv")
 )
 @click.option("--worst", type=click.IntRange(1), metavar="N", help="Print only the N worst masks.")
+@options.instances
 @options.spacing
 @options.reading
 @options.jobs
@@ -41,6 +44,7 @@ def score(
     masks: Path,
     output: Path | None,
     worst: int | None,
+    instances: bool,
     jobs: int | None,
     skip_existing: bool,
     **settings: Any,
@@ -52,7 +56,7 @@ def score(
     """
     if skip_existing and not output:
         raise click.UsageError("--skip-existing needs the CSV file of the earlier run, as -o")
-    prepare([output], [prior_file])
+    prepare([output], [prior_file, masks])
     load = loader(prior_file)
     prior = load()
     if not prior.record.held_out:
@@ -61,18 +65,32 @@ def score(
     columns = {"mask": str, measure: float, "missing": float, "extra": float, "status": str}
     stored = columns | {"file": str}
     earlier = read_csv(output, stored) if output and skip_existing and output.exists() else []
-    rows = list(earlier)
+    rows, is_written = list(earlier), bool(earlier)
 
     def keep(report: Report) -> None:
-        rows[:] = sorted(chain(earlier, *report.results.values()), key=_worst_first)
+        nonlocal is_written
+        is_written = False
+        found = (rows for rows, _ in report.results.values())
+        rows[:] = sorted(chain(earlier, *found), key=_worst_first)
         if output:
             write_csv(output, stored, rows)
+            is_written = True
 
-    work, done = partial(_score, load=load, **settings), {row[-1] for row in earlier}
+    settings["reading"] |= {"instances": instances}
+    reported = {row[-1] for row in earlier}
     try:
-        run_batch(work, masks, annotations=True, jobs=jobs, done=done, keep=keep)
+        run_batch(
+            partial(_score, load=load, **settings),
+            masks,
+            annotations=True,
+            jobs=jobs,
+            skip_existing=skip_existing,
+            is_reported=lambda file: name_in_csv(file) in reported,
+            remark=_remark,
+            keep=keep,
+        )
     finally:
-        if rows and output:
+        if is_written:
             note(f"{output} holds {counted(len(rows), 'score')}")
         if rows and (worst or not output):
             print_table(columns, [row[:-1] for row in rows[:worst]])
@@ -83,15 +101,23 @@ def _worst_first(row: Row) -> tuple[float, str]:
     return -math.inf if status in UNRATED else measure, name
 
 
-def _score(path: Path, *, load: Loader, reading: dict[str, Any], spacing: Any) -> list[Row]:
-    prior = load()
-    return [[*_row(mask, prior, spacing), path.name] for mask in masks_in(path, prior, reading)]
+def _score(path: Path, *, load: Loader, reading: dict[str, Any], spacing: Any) -> Scores:
+    masks, skipped = masks_in(path, prior := load(), reading)
+    return [[*_row(mask, prior, spacing), path.name] for mask in masks], skipped
+
+
+def _remark(scores: Scores) -> str | None:
+    if not (skipped := scores[1]):
+        return None
+    name, reason = skipped[0]
+    return f"{counted(len(skipped), 'mask')} not scored, like {name}: it {reason}"
 
 
 def _row(mask: Mask, prior: sp.Prior, spacing: Any) -> Row:
     pixels, spacing = mask.pixels, spacing or mask.spacing
     if mask.known is not None and (~mask.known).sum() > MOST_VOID * (pixels != 0).sum():
         return [mask.name, math.nan, math.nan, math.nan, "unknown"]
+    pixels = without_void(mask, prior, spacing)
     measure = prior.typicality if prior.record.held_out else prior.log_prob
     deviation = prior.deviation(pixels, spacing=spacing)
     size = max((deviation.distance < 0).sum(), 1)

@@ -11,10 +11,10 @@ import click
 import shapeprior as sp
 
 from ... import io
-from ...io.errors import FileError, blaming
+from ...io.errors import FileError
 from .. import options
 from ..batch import run_batch
-from ..masks import shape_to_write
+from ..masks import box_in, shape_to_write, write_shape
 from ..messages import verdict
 from ..paths import Partners
 from ..workers import Loader, loader
@@ -56,6 +56,7 @@ Box = tuple[float, ...]
 @options.spacing
 @options.jobs
 @options.skip_existing
+@options.overwrite
 def segment(
     prior_file: Path,
     images: Path,
@@ -67,6 +68,7 @@ def segment(
     visible: Path | None,
     jobs: int | None,
     skip_existing: bool,
+    overwrite: bool,
     **settings: Any,
 ) -> None:
     """Cut the object out of a photo or scan, or of each in a folder.
@@ -106,6 +108,7 @@ def segment(
         other_inputs=[prior_file, boxes, scribbles, start],
         jobs=jobs,
         skip_existing=skip_existing,
+        overwrite=overwrite,
         remark=verdict,
     )
 
@@ -123,14 +126,6 @@ class _Boxes:
         return self._boxes[found[0]]
 
 
-def _in_volume(path: Path, box: Box, slices: Box) -> tuple[slice, ...]:
-    from ...io.volumes import window_in_memory
-
-    (x, y, width, height), (z, depth) = box, slices
-    with blaming(path):
-        return window_in_memory(path, [(x, x + width), (y, y + height), (z, z + depth)])
-
-
 def _segment(
     path: Path,
     output: Path,
@@ -146,9 +141,11 @@ def _segment(
     weight: float,
     spacing: Any,
 ) -> str:
+    from ...io.forms import Form
+
     prior, (image, stated) = load(), io.read_scan(path)
     box = box.of(path) if isinstance(box, _Boxes) else box
-    place = _in_volume(path, box, slices) if box and slices else box
+    place = box_in(path, box, slices) if box else None
     shared: dict[str, Any] = {"box": place, "weight": weight, "spacing": spacing or stated}
     result: sp.adapters.Segmentation
     if method == "level-set":
@@ -158,7 +155,7 @@ def _segment(
         marks = io.read_scribbles(scribbles.of(path), image) if scribbles else None
         result = sp.adapters.graph_cut(image, prior, scribbles=marks, **shared)
     shape = shape_to_write(result, prior)
-    io.write_mask(output, shape, like=path)
+    write_shape(output, shape, prior, Form(path))
     if visible:
-        io.write_mask(visible, shape * result.visible, like=path)
+        write_shape(visible, shape * result.visible, prior, Form(path))
     return result.fit.status

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import csv
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,14 +18,17 @@ import shapeprior as sp
 from ... import io
 from ...io.errors import FileError
 from .. import options
-from ..masks import shape_to_write
+from ..batch import KEEP_SECONDS
+from ..masks import shape_to_write, write_shape
 from ..messages import counted, note
+from ..outputs import Outputs
 from ..paths import outputs_for, prepare
 
 if TYPE_CHECKING:
     import numpy as np
 
     from ...adapters import Step, Tracker
+    from ...io.forms import Form
 
 COLUMNS = (
     *("frame", "status", "confidence"),
@@ -46,18 +51,22 @@ COLUMNS = (
 )
 @options.spacing
 @options.reading
+@options.overwrite
 def track(
     inputs: tuple[Path, ...],
     output: Path,
     mask: Path | None,
     box: tuple[float, ...] | None,
     reading: dict[str, Any],
+    overwrite: bool,
     **settings: Any,
 ) -> None:
-    """Follow one object through a video or a folder of frames, hidden parts included.
+    """Follow one object through a video, a TIFF or a folder of frames, hidden parts included.
 
     Without PRIOR, one is learned from the first mask.
     """
+    from ...io.forms import Form
+
     if len(inputs) not in (1, 2):
         raise click.UsageError(
             "give a video or a folder of frames, after the prior if you have one"
@@ -67,9 +76,13 @@ def track(
     if box and len(inputs) == 1:
         raise click.UsageError("--box needs a PRIOR; without one, give the first --mask")
     video = io.Video(inputs[-1])
-    if (masks := output / "masks").is_dir() and io.list_files(masks):
-        raise FileError(masks, "is not empty, and two runs would mix; name another output")
-    first = _first_mask(mask, reading) if mask else None
+    owned, masks = Outputs(overwrite), output / "masks"
+    # An earlier run may have had more frames, and its masks must not pass for this one's.
+    earlier = io.list_files(masks) if masks.is_dir() else []
+    files = [*earlier, output / "track.csv", output / "overlay.mp4"]
+    owned.require_free(files)
+    first, form, stated = _first_mask(mask, reading) if mask else (None, Form(), None)
+    settings["spacing"] = settings["spacing"] or stated
     if first is not None and len(inputs) == 1:
         prior = sp.train([first], spacing=settings["spacing"])
     else:
@@ -77,19 +90,27 @@ def track(
     given = {name: value for name, value in settings.items() if value is not None}
     steps = _steps(sp.adapters.Tracker(prior, **given), video, first, box)
     start = next(steps)  # a bad start leaves no files
-    prepare([output / "track.csv", output / "overlay.mp4", masks / "0.png"], [*inputs, mask])
-    statuses = _write(chain([start], steps), video, prior, output, start[1].mask.shape)
+    prepare(list(dict.fromkeys([*files, masks / "0.png"])), [*inputs, mask])
+    for file in [*filter(owned.is_own, earlier), *files[-2:]]:
+        file.unlink(missing_ok=True)
+    statuses = _write(chain([start], steps), video, prior, output, form, owned)
     done = statuses.total()
     note(f"{counted(done, 'frame')}: " + ", ".join(f"{n:,} {s}" for s, n in statuses.items()))
     if done < (video.count or 0):
         note(f"{video.path} claims {video.count:,} frames; it may be cut short or damaged")
 
 
-def _first_mask(path: Path, reading: dict[str, Any]) -> np.ndarray:
-    first, *others = sp.read_masks(path, keep_empty=True, **reading)
+def _first_mask(path: Path, reading: dict[str, Any]) -> tuple[np.ndarray, Form, Any]:
+    """With the form for the masks of all frames, and its spacing."""
+    from ...io.annotations import is_annotation
+    from ...io.forms import Form, read_form
+    from ...io.options import Options
+
+    first, *others = found = sp.read_masks(path, keep_empty=True, **reading)
     if others or first.ndim != 2 or not first.any():
-        raise FileError(path, "must hold one 2-D mask that is not empty; pick one with label=")
-    return first > 0
+        raise FileError(path, "must hold one 2-D mask that is not empty; pick one with --label")
+    form = Form() if is_annotation(path) else read_form(path, Options.of(**reading)).blank()
+    return first > 0, form, found.spacing and found.spacing[0]
 
 
 def _steps(
@@ -108,27 +129,37 @@ def _write(
     video: io.Video,
     prior: sp.Prior,
     output: Path,
-    shape: tuple[int, ...],
+    form: Form,
+    owned: Outputs,
 ) -> Counter[str]:
     """Write each frame's results as they come, so that an interruption leaves them whole."""
     from tqdm import tqdm
 
-    statuses: Counter[str] = Counter()
+    rows: list[list[Any]] = []
     names = outputs_for(video.path, video.files, output / "masks") if video.files else None
-    with (
-        (output / "track.csv").open("w", newline="", buffering=1, encoding="utf-8") as table,
-        io.video_writer(output / "overlay.mp4", shape, video.rate) as write_frame,
-        tqdm(steps, total=video.count, unit="frame", leave=False, disable=None) as progress,
-    ):
-        rows = csv.writer(table)
-        rows.writerow(COLUMNS)
-        for index, (frame, step) in enumerate(progress):
-            name = names[index] if names else output / "masks" / f"{index:06}.png"
-            io.write_mask(name, shape_to_write(step, prior))
-            write_frame(sp.adapters.overlay(frame, step))
-            rows.writerow(_row(index, step))
-            statuses[step.status] += 1
-    return statuses
+    overlay, kept = output / "overlay.mp4", time.monotonic()
+
+    def keep_rows() -> None:
+        with owned.writing(output / "track.csv") as draft, draft.open("w", newline="") as table:
+            csv.writer(table).writerows([COLUMNS, *rows])
+
+    with ExitStack() as stack:
+        stack.callback(keep_rows)
+        stack.callback(lambda: owned.claim(overlay) if overlay.exists() else None)
+        progress = tqdm(steps, total=video.count, unit="frame", leave=False, disable=None)
+        for index, (frame, step) in enumerate(stack.enter_context(progress)):
+            if not index:
+                append = stack.enter_context(io.video_writer(overlay, step.mask.shape, video.rate))
+            with owned.writing(
+                names[index] if names else output / f"masks/{index:06}.png"
+            ) as draft:
+                write_shape(draft, shape_to_write(step, prior), prior, form)
+            append(sp.adapters.overlay(frame, step))
+            rows.append(_row(index, step))
+            if time.monotonic() > kept + KEEP_SECONDS:
+                keep_rows()
+                kept = time.monotonic()
+    return Counter(row[1] for row in rows)
 
 
 def _row(index: int, step: Step) -> list[Any]:

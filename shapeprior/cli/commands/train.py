@@ -15,6 +15,7 @@ from ... import io
 from .. import options
 from ..masks import groups_of
 from ..messages import counted, note, show_list
+from ..outputs import Outputs
 from ..paths import prepare, save_figure
 
 
@@ -69,7 +70,7 @@ from ..paths import prepare, save_figure
 @click.option(
     "--images", type=options.EXISTING, help="With --parts: the masks' photos, to find them in."
 )
-@click.option("--instances", is_flag=True, help="Each id or connected piece is a shape of its own.")
+@options.instances
 @click.option("--stack/--no-stack", default=None, help="Whether a file's first axis counts masks.")
 @options.reading
 @click.option(
@@ -85,6 +86,7 @@ from ..paths import prepare, save_figure
     help="Where a long training keeps its state; OUTPUT.checkpoint by default.",
 )
 @options.rng
+@options.overwrite
 def train(
     source: Path,
     output: Path,
@@ -100,6 +102,7 @@ def train(
     sheet: Path | None,
     no_sheet: bool,
     checkpoint: Path | None,
+    overwrite: bool,
     **choices: Any,
 ) -> None:
     """Learn a prior from a folder of masks or an annotation file.
@@ -110,7 +113,7 @@ def train(
 
     model = model or ("msbm" if seeds or parts else "shapeodds")
     _check_seed_options(model, seeds, parts, images, instances)
-    sheet = None if no_sheet else sheet or Path(f"{output}.png")
+    sheet = None if no_sheet else sheet or _usual_sheet(output, overwrite)
     checkpoint = checkpoint or Path(f"{output}.checkpoint")
     prepare([output, sheet, checkpoint], [source, seeds, images])
     learner = _configured(model, settings)
@@ -139,6 +142,14 @@ def train(
     if sheet:
         save_figure(sp.plot.contact_sheet(prior, names=masks.names), sheet)
         click.echo(f"Wrote {sheet}: check the aligned shapes and the modes in it")
+
+
+def _usual_sheet(output: Path, overwrite: bool) -> Path:
+    """A picture of that name is an earlier sheet if the name says so, or its prior is beside it."""
+    sheet = Path(f"{output}.png")
+    if output.suffix != ".shapeprior" and not output.exists():
+        Outputs(overwrite).require_free([sheet])
+    return sheet
 
 
 def _check_seed_options(

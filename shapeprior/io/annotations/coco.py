@@ -2,12 +2,16 @@
 
 import re
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...keywords import keyword
 from ..errors import Refusal
+from ..folders import folded
 from .drawing import expand_runs, fill_polygon
+from .photos import no_size
 from .shapes import Drawing, Shape, Sheet, Size
 
 # Each number is up to five continuing characters and a final one.
@@ -16,20 +20,44 @@ _COMPRESSED_RUNS = re.compile(r"(?:[P-o]{0,5}[0-O])++")
 
 def parse_coco(document: dict) -> list[Sheet]:
     """Return a sheet for each image."""
-    names = {_id(entry["id"]): entry["name"] for entry in document.get("categories", [])}
+    names = {int(_id(entry["id"])): str(entry["name"]) for entry in document.get("categories", [])}
+    classes = {name: id_ for id_, name in names.items()}
     sheets = {
-        _id(image["id"]): Sheet(image["file_name"], (int(image["height"]), int(image["width"])))
+        _id(image["id"]): Sheet(
+            image["file_name"], (int(image["height"]), int(image["width"])), classes=classes
+        )
         for image in document["images"]
     }
+    if any("segments_info" in annotation for annotation in document["annotations"]):
+        raise Refusal(
+            f"is a panoptic index; read its PNG files, with {keyword('label')} or "
+            f"{keyword('instances', True)}"
+        )
+    shift = int(_starts_at_zero(document))  # in a label map, 0 is the background
     for annotation in document["annotations"]:
-        if "segments_info" in annotation:
-            raise Refusal("is a panoptic index; read its PNG files, with label= or instances=True")
-        image, category = _id(annotation["image_id"]), int(annotation["category_id"])
+        image, id_ = _id(annotation["image_id"]), int(annotation["category_id"])
         if image not in sheets:
             raise Refusal(f"annotates image {image}, which it does not list; export it again")
-        name = str(names.get(str(category), category))
-        sheets[image].shapes.append(Shape(name, _drawing(annotation), category, category))
+        label = id_ + shift if id_ >= 0 else None
+        sheets[image].shapes.append(
+            Shape(names.get(id_, str(id_)), _drawing(annotation), id_, label)
+        )
     return list(sheets.values())
+
+
+def parse_coco_results(results: list[dict], path: Path, size: Size | None) -> list[Sheet]:
+    """Return the sheets of a bare list of detections, whose images are known by their ids alone."""
+    annotations = [{"image_id": path.name, "category_id": 1} | result for result in results]
+    sizes: dict[str, Size | None] = {}
+    for annotation in annotations:
+        image, runs = _id(annotation["image_id"]), annotation.get("segmentation")
+        sizes[image] = runs["size"] if isinstance(runs, dict) else sizes.get(image) or size
+    images = []
+    for image, found in sizes.items():
+        if found is None:
+            raise no_size()
+        images.append({"id": image, "file_name": image, "height": found[0], "width": found[1]})
+    return parse_coco({"images": images, "annotations": annotations})
 
 
 def _id(value: object) -> str:
@@ -37,9 +65,27 @@ def _id(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
+def _is_crowd(annotation: dict) -> bool:
+    """CVAT, which gives every annotation attributes, sets the flag to mean "run lengths"."""
+    attributes = annotation.get("attributes")
+    if isinstance(attributes, dict) and isinstance(annotation.get("segmentation"), dict):
+        return attributes.get("is_crowd") in (True, "true", "True", "1")
+    return bool(int(annotation.get("iscrowd") or 0))
+
+
+def _starts_at_zero(document: dict) -> bool:
+    """Tell a class 0 from the unused background or parent that labelme and Roboflow list."""
+    if any(_id(annotation["category_id"]) == "0" for annotation in document["annotations"]):
+        return True
+    categories = document.get("categories", [])
+    parents = [entry.get("supercategory") for entry in categories if _id(entry["id"]) != "0"]
+    names = (entry["name"] for entry in categories if _id(entry["id"]) == "0")
+    return any(n not in parents and folded(str(n)).strip("_") != "background" for n in names)
+
+
 def _drawing(annotation: dict) -> Drawing | str:
     segmentation = annotation.get("segmentation")
-    if int(annotation.get("iscrowd") or 0):
+    if _is_crowd(annotation):
         return "is a crowd, not one object"
     if not segmentation:
         return "has a box but no outline"

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from ..errors import Refusal
 from ..limits import check_size, text_bytes
-from .drawing import as_points, expand_runs, fill_polygon, paste
+from .drawing import as_points, ellipse, expand_runs, fill_polygon, paste, rotated
 from .shapes import Shape, Sheet, Size
-
-_ELLIPSE_STEP = 2  # degrees: true to a sixth of a pixel at a radius of 1,000
 
 
 def parse_cvat(path: Path) -> list[Sheet]:
@@ -20,15 +18,20 @@ def parse_cvat(path: Path) -> list[Sheet]:
     root = fromstring(text_bytes(path))
     if root.tag != "annotations":
         raise Refusal("is XML, but not CVAT's; export it as 'CVAT for images 1.1'")
-    names = [(name.text or "").strip() for name in root.iterfind("meta//label/name")]
+    names = dict.fromkeys((name.text or "").strip() for name in root.iterfind("meta//label/name"))
     labels = {name: number for number, name in enumerate(names, start=1)}
     sheets = [
-        Sheet(image.attrib["name"], _size(image.attrib), _shapes(list(image), labels))
+        Sheet(
+            image.attrib["name"], _size(image.attrib), _shapes(list(image), labels), classes=labels
+        )
         for image in root.iterfind("image")
     ]
-    for frame, elements in sorted(_tracked_by_frame(root).items()):
-        size = _size({side.tag: side.text for side in root.iterfind("meta//original_size/*")})
-        sheets.append(Sheet(f"frame_{frame:06}", size, _shapes(elements, labels)))
+    tasks = {task.findtext("id"): task for task in root.iterfind("meta//task")}
+    for (task, frame), elements in sorted(_tracked_by_frame(root).items()):
+        sides = tasks.get(task, root).findall(".//original_size/*")
+        size = _size({side.tag: side.text for side in sides})
+        name = f"task_{task}_frame_{frame:06}" if task else f"frame_{frame:06}"
+        sheets.append(Sheet(name, size, _shapes(elements, labels), classes=labels))
     return sheets
 
 
@@ -36,13 +39,15 @@ def _size(fields: dict) -> Size:
     return int(fields["height"]), int(fields["width"])
 
 
-def _tracked_by_frame(root: Element) -> dict[int, list[Element]]:
-    frames: dict[int, list[Element]] = {}
+def _tracked_by_frame(root: Element) -> dict[tuple[str, int], list[Element]]:
+    """In the export of a project, each task is a video with a size and frames of its own."""
+    frames: dict[tuple[str, int], list[Element]] = {}
     for track in root.iterfind("track"):
         for element in track.iterfind("*[@frame]"):
             if element.get("outside") != "1":
                 element.attrib = track.attrib | element.attrib  # the track has the label
-                frames.setdefault(int(element.attrib["frame"]), []).append(element)
+                key = element.get("task_id", ""), int(element.attrib["frame"])
+                frames.setdefault(key, []).append(element)
     return frames
 
 
@@ -69,20 +74,13 @@ def _draw_mask(fields: dict, size: Size) -> NDArray[np.bool_]:
 def _draw_box(fields: dict, size: Size) -> NDArray[np.bool_]:
     corners = as_points([fields[name] for name in ("xtl", "ytl", "xbr", "ybr")])
     offsets = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.ptp(corners, axis=0) / 2
-    return fill_polygon(corners.mean(axis=0) + _rotated(offsets, fields), size)
+    turned = rotated(offsets, float(fields.get("rotation", 0)))
+    return fill_polygon(corners.mean(axis=0) + turned, size)
 
 
 def _draw_ellipse(fields: dict, size: Size) -> NDArray[np.bool_]:
     centre, radii = as_points([fields[name] for name in ("cx", "cy", "rx", "ry")])
-    turn = np.radians(np.arange(0, 360, _ELLIPSE_STEP))
-    offsets = np.column_stack([np.cos(turn), np.sin(turn)]) * radii
-    return fill_polygon(centre + _rotated(offsets, fields), size)
-
-
-def _rotated(offsets: NDArray, fields: dict) -> NDArray:
-    """Turn clockwise, as seen on the screen, by the shape's rotation in degrees."""
-    angle = np.radians(float(fields.get("rotation", 0)) % 360)
-    return offsets @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    return fill_polygon(centre + rotated(ellipse(radii), float(fields.get("rotation", 0))), size)
 
 
 _DRAW = {"polygon": _draw_polygon, "mask": _draw_mask, "box": _draw_box, "ellipse": _draw_ellipse}

@@ -7,6 +7,8 @@ from ..errors import Refusal
 from ..limits import MAX_COORDINATE
 from .shapes import Size
 
+_ELLIPSE_STEP = 2  # degrees: true to a sixth of a pixel at a radius of 1,000
+
 
 def as_points(coordinates: ArrayLike) -> NDArray[np.float64]:
     """Return checked (x, y) rows."""
@@ -29,6 +31,18 @@ def fill_polygon(coordinates: ArrayLike, size: Size) -> NDArray[np.bool_]:
         columns = np.ceil(x0 + (rows - y0) / (y1 - y0) * (x1 - x0))
         crossings[rows, columns.clip(0, width).astype(int)] ^= True
     return np.logical_xor.accumulate(crossings[:, :width], axis=1)
+
+
+def ellipse(radii: NDArray) -> NDArray:
+    """Return the outline of an ellipse around (0, 0)."""
+    turn = np.radians(np.arange(0, 360, _ELLIPSE_STEP))
+    return np.column_stack([np.cos(turn), np.sin(turn)]) * radii
+
+
+def rotated(offsets: NDArray, degrees: float) -> NDArray:
+    """Turn points about (0, 0), clockwise as seen on the screen."""
+    angle = np.radians(degrees % 360)
+    return offsets @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
 
 def expand_runs(runs: ArrayLike, size: Size) -> NDArray[np.bool_]:

@@ -2,18 +2,34 @@
 
 from pathlib import Path
 
+from ...keywords import keyword
 from ..errors import Refusal
-from ..pictures import PILLOW_SUFFIXES, TIFF_SUFFIXES, upright_size
+from ..pictures import PILLOW_SUFFIXES, upright_size
+from ..tiff import TIFF_SUFFIXES
 from .shapes import Size
+
+PHOTO_SUFFIXES = PILLOW_SUFFIXES | TIFF_SUFFIXES
 
 
 def size_of_photo(annotation: Path) -> Size:
     """Look beside the file, and in the ``images`` twin of a ``labels`` folder, as YOLO does."""
     folder = annotation.absolute().parent
-    before, labels, after = f"{folder.as_posix()}/".rpartition("/labels/")
-    for place in (folder, Path(f"{before}/images/{after}")) if labels else (folder,):
-        for suffix in sorted(PILLOW_SUFFIXES | TIFF_SUFFIXES):
+    for place in (folder, twin_folder(folder, "labels", "images")):
+        for suffix in sorted(PHOTO_SUFFIXES):
             for spelling in (suffix, suffix.upper()):
                 if (photo := place / f"{annotation.stem}{spelling}").is_file():
                     return upright_size(photo)
-    raise Refusal("states no image size and has no photo beside it; pass size= (rows, columns)")
+    raise no_size()
+
+
+def no_size() -> Refusal:
+    """Return the error for annotations on an image of unknown size."""
+    return Refusal(
+        f"states no image size and has no photo beside it; pass {keyword('size')} (rows, columns)"
+    )
+
+
+def twin_folder(folder: Path, name: str, other: str) -> Path:
+    """Return the folder with the last `name` in its path replaced; itself if there is none."""
+    before, found, after = f"{folder.as_posix()}/".rpartition(f"/{name}/")
+    return Path(f"{before}/{other}/{after}") if found else folder

@@ -1,12 +1,12 @@
 """What every annotation parser hands over."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..raster import Spacing
+from ..raster import Space
 
 Size = tuple[int, ...]
 Drawing = Callable[[Size], NDArray[np.bool_]]
@@ -30,4 +30,5 @@ class Sheet:
     image: str
     size: Size
     shapes: list[Shape] = field(default_factory=list)
-    spacing: Spacing | None = None
+    space: Space = field(default_factory=Space)
+    classes: Mapping[str, int | None] = field(default_factory=dict)  # all that the file lists

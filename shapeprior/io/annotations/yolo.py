@@ -8,34 +8,64 @@ from numpy.typing import NDArray
 
 from ..errors import Refusal
 from ..limits import text_bytes
-from .drawing import fill_polygon
 from .photos import size_of_photo
 from .shapes import Shape, Sheet, Size
 
 _OVERHANG = 0.5  # of the image, that an outline may leave it by; beyond that, these are pixels
 
 
-def parse_yolo(path: Path, size: Size | None) -> Sheet:
-    """Return the file's one sheet."""
-    lines = enumerate(text_bytes(path).decode("utf-8-sig").splitlines(), start=1)
-    shapes = [_shape(line, number) for number, line in lines if line.strip()]
-    return Sheet(path.name, tuple(size or size_of_photo(path)), shapes)
+def parse_yolo(path: Path, size: Size | None, names: dict[int, str]) -> Sheet:
+    """Return the file's one sheet. `names` are those of the classes, if a data set gives any."""
+    text = text_bytes(path).decode("utf-8-sig")
+    lines = {n: line.split() for n, line in enumerate(text.splitlines(), start=1) if line.strip()}
+    numbers = {number: _numbers(words, number) for number, words in lines.items()}
+    is_tracked = _is_tracked([(lines[n], row) for n, row in numbers.items() if len(row) % 2])
+    shapes = [_shape(row, number, is_tracked, names) for number, row in numbers.items()]
+    classes = {name: id_ for id_, name in names.items()}
+    return Sheet(path.name, tuple(size or size_of_photo(path)), shapes, classes=classes)
 
 
-def _shape(line: str, number: int) -> Shape:
+def _numbers(words: list[str], number: int) -> NDArray:
     try:
-        category, *numbers = map(float, line.split())
+        row = np.array(words, float)
     except ValueError:
-        category, numbers = -1.0, []
-    if category < 0 or not category.is_integer() or len(numbers) < 4:
+        row = np.zeros(0)
+    if len(row) < 5 or row[0] < 0 or not row[0].is_integer():
         raise Refusal(f"line {number} is not YOLO's 'class x1 y1 x2 y2 ...'; correct or remove it")
-    if not all(-_OVERHANG <= share <= 1 + _OVERHANG for share in numbers):
+    return row
+
+
+def _is_tracked(lines: list[tuple[list[str], NDArray]]) -> bool:
+    """Tell whether the last pair of these lines is a confidence and a track's id, not a corner."""
+    if not all(words[-1].isdecimal() and row[-1] > 0 and 0 <= row[-2] <= 1 for words, row in lines):
+        return False
+    if any(row[-1] > 1 for _, row in lines):
+        return True
+    # One object has the id 1, which is also the bottom edge. A predicted outline is traced from its
+    # top in short steps, and the pair would be a long way off it.
+    if len(lines) != 1 or len(points := lines[0][1][1:].reshape(-1, 2)) < 4:
+        return False
+    outline, last = points[:-1], points[-1]
+    longest = np.linalg.norm(outline - np.roll(outline, 1, 0), axis=1).max()
+    is_traced = outline[0, 1] == outline[:, 1].min() and outline[:, 1].max() < 1
+    return bool(is_traced and np.linalg.norm(outline[[0, -1]] - last, axis=1).min() > longest)
+
+
+def _shape(row: NDArray, number: int, is_tracked: bool, names: dict[int, str]) -> Shape:
+    # An odd number at the end is a confidence or a track's id.
+    points = (row[1:-1] if len(row) % 2 == 0 else row[1 : -2 if is_tracked else None]).reshape(
+        -1, 2
+    )
+    if not (np.abs(points - 0.5) <= 0.5 + _OVERHANG).all():
         raise Refusal(f"line {number} has coordinates outside 0..1; divide by the image's size")
-    class_id = int(category)
-    points = np.reshape(numbers[: len(numbers) // 2 * 2], (-1, 2))  # an odd last one is a score
     drawing = partial(_draw, points) if len(points) > 2 else "has a box but no outline"
-    return Shape(str(class_id), drawing, class_id, label=class_id + 1)  # class 0 is an object
+    id_ = int(row[0])
+    return Shape(names.get(id_, str(id_)), drawing, id_, label=id_ + 1)  # class 0 is an object
 
 
 def _draw(points: NDArray, size: Size) -> NDArray[np.bool_]:
-    return fill_polygon(points * size[::-1], size)
+    """As ultralytics does: corners are cut to whole pixels, and the outline is included."""
+    import cv2
+
+    corners = (points.astype(np.float32) * np.array(size[::-1], np.float32)).astype(np.int32)
+    return cv2.fillPoly(np.zeros(size, np.uint8), [corners], 1).view(bool)
