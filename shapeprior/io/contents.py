@@ -15,6 +15,7 @@ from .decoding import decode
 from .errors import Refusal
 from .instances import cropped, split_instances
 from .mask_set import Item, Skipped
+from .measures import softmax_in
 from .options import Options
 from .raster import Raster, Space
 from .rules import interpret
@@ -29,7 +30,11 @@ def load(path: Path, options: Options) -> Raster | list[Sheet]:
 
 
 def contents_of(name: str, raster: Raster, options: Options) -> Raster | list[Sheet]:
-    """Return a raster as it is, unless it has named segments."""
+    """Return a raster as it is, unless it is a softmax or has named segments."""
+    if (classes := softmax_in(raster.pixels)) is not None:
+        ids = classes.argmax(0).astype(np.min_scalar_type(len(classes)))
+        spacing, unit, _ = raster.space
+        return Raster(ids, space=Space(spacing and spacing[-ids.ndim :], unit), key=raster.key)
     if not raster.segments:
         return raster
     check_sheets(sheets := [sheet_of_segments(name, raster)], options)

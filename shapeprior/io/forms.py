@@ -60,6 +60,8 @@ class Form:
         """Return the form for another picture, which has none of this one's void or labels."""
         if self.raster is None or self.meaning is None or self.meaning.is_cut:
             return self
+        if self.meaning.is_soft:
+            return replace(self, meaning=replace(self.meaning, is_cut=True))
         meaning, pixels = self.meaning, self.raster.pixels.copy()
         paper = _stored_value(0, self.raster, meaning)
         if paper is None or len(meaning.labels) != 1 or meaning.labels == [0]:
@@ -78,9 +80,9 @@ def read_form(path: Path, options: Options) -> Form:
 
 def form_of(path: Path, raster: Raster, options: Options) -> Form:
     """Return what `read_form` does, of a file that is already decoded."""
-    if not raster.segments:
-        return Form(path, raster, interpret(raster, options))
-    [sheet] = contents_of(path.name, raster, options)  # type: ignore[misc]
+    if isinstance(contents := contents_of(path.name, raster, options), Raster):
+        return Form(path, contents, interpret(contents, options))
+    [sheet] = contents
     whole = draw_map(sheet, replace(options, labels=True, instances=False))
     ids = whole.pixels if whole.known is None else np.where(whole.known, whole.pixels, -1)
     void = () if whole.known is None else (-1,)

@@ -28,6 +28,16 @@ def colours_of(codes: NDArray) -> NDArray[np.uint8]:
     return (codes[..., None].astype(np.int64) >> (16, 8, 0)).astype(np.uint8)
 
 
+def softmax_in(values: NDArray) -> NDArray | None:
+    """Return class probabilities with the classes first, be they stored first or last; or None."""
+    for axis in (0, -1) if values.ndim > 2 and values.dtype.kind == "f" else ():
+        classes = np.moveaxis(values, axis, 0)
+        # One row settles it for nearly every file, so that a volume is not summed.
+        if all(np.allclose(part.sum(0, float), 1, atol=0.02) for part in (classes[:, 0], classes)):
+            return classes
+    return None
+
+
 def levels_of(values: NDArray) -> list[int]:
     """Return the distinct values in order; the usual mask's two are found without a sort."""
     high, nonzero = values.max(initial=0), np.count_nonzero(values)

@@ -1,4 +1,4 @@
-"""Tell a segmenter's probabilities from its masks. The table in docs/refine.md states the rules."""
+"""Tell a segmenter's probabilities from its masks. The table in docs/commands.md has the rules."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from .decoding import decode
 from .errors import Refusal, blaming
 from .forms import Form, form_of
 from .looks import FLAT, is_cut_out, is_inverted
-from .measures import flatness, has_no_colour, levels_of
+from .measures import flatness, has_no_colour, levels_of, softmax_in
 from .options import Options
 from .raster import Raster, native, split_alpha
 from .rules import LabelMap
@@ -44,7 +44,7 @@ def read_prediction(path: Path, options: Options) -> Prediction:
 
 def _probability(raster: Raster, invert: bool | None) -> tuple[NDArray, bool] | None:
     """Return the probabilities, and whether they are stored dark on light."""
-    if raster.pixels.dtype.kind == "f" and (classes := _classes(raster.pixels)) is not None:
+    if (classes := softmax_in(raster.pixels)) is not None:
         return native(classes), False
     if (values := _one_channel(raster)) is None:
         return None
@@ -63,15 +63,6 @@ def _probability(raster: Raster, invert: bool | None) -> tuple[NDArray, bool] | 
     white = _white(values, levels)
     on_white = is_inverted(values > white // 2, True, raster.is_picture, invert)
     return (white - values if on_white else values) / np.float32(white), on_white
-
-
-def _classes(values: NDArray) -> NDArray | None:
-    """Return a softmax with its classes first, be they stored first or last."""
-    for axis in (0, -1) if values.ndim > 2 else ():
-        classes = np.moveaxis(values, axis, 0)
-        if len(classes) < _MOST_LABELS and np.allclose(classes.sum(0), 1, atol=0.02):
-            return classes
-    return None
 
 
 def _are_ids(values: NDArray) -> bool:

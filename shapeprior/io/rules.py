@@ -41,6 +41,7 @@ class LabelMap:
     is_colour: bool = False
     is_cut: bool = False  # from greys by a threshold, so that no stored value stands for the object
     is_inverted: bool = False  # of such greys: the object is the dark
+    is_soft: bool = False  # two tones with a smooth edge, which a photo may have too
 
     def label_map(self) -> NDArray:
         """Return the labels, with 0 for everything else."""
@@ -132,9 +133,11 @@ def _from_alpha(alpha: NDArray, colour: NDArray, options: Options) -> LabelMap:
     is_grey = has_no_colour(colour)
     ids = np.where(opaque, colour[..., 0] if is_grey else colour_codes(colour), 0)
     painted = levels_of(ids[opaque])
-    is_cut = len(levels_of(alpha)) > 2 or is_blended(ids, painted)
-    if is_cut or len(painted) < 2 or (painted[0] == 0 and not is_grey):  # black paint is no label
-        return LabelMap(opaque, [1], is_cut=is_cut)
+    is_smooth = len(levels_of(alpha)) > 2 or is_blended(ids, painted)
+    if (
+        is_smooth or len(painted) < 2 or (painted[0] == 0 and not is_grey)
+    ):  # black paint is no label
+        return LabelMap(opaque, [1], is_soft=is_smooth)
     doubt = f"has one shape in alpha and another in the greys {listing(painted)}"
     found = _from_ids(ids, sorted({0, *painted}))
     return replace(found, doubt=doubt if painted[0] == 0 else "", is_colour=not is_grey)
@@ -179,7 +182,9 @@ def _from_grey(grey: NDArray, raster: Raster, options: Options) -> LabelMap:
     if len(levels) > 1 and (raster.is_lossy or is_soft(grey, levels)):
         bright = bright_half(grey, levels, raster.is_lossy)
         is_dark = is_inverted(bright, True, raster.is_picture, options.invert)
-        return LabelMap(bright ^ is_dark, [1], is_cut=True, is_inverted=is_dark)
+        return LabelMap(
+            bright ^ is_dark, [1], is_cut=raster.is_lossy, is_inverted=is_dark, is_soft=True
+        )
     may_be_paper = raster.is_picture and (grey.dtype == bool or levels[-1] in (255, 65535))
     is_plain = len(levels) == 2 and not options.label
     if is_plain and is_inverted(grey, levels[1], may_be_paper, options.invert):

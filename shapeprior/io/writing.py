@@ -89,11 +89,12 @@ def _form_for(path: Path, mask: NDArray, like: StrPath | None) -> Form:
     """Return the values of `like` if it is plainly the mask's own file, and else its geometry."""
     if like is None:
         return Form()
-    if _are_akin(path, like := Path(like)):
+    if _are_akin(path, like := Path(like)) and suffix_of(like) not in JPEG_SUFFIXES:
         with suppress(FileError):  # a photo or a scan
             form = read_form(like, Options())
             assert form.meaning is not None
-            if not (form.meaning.is_cut or (mask.dtype == bool and len(form.meaning.labels) > 1)):
+            would_guess = mask.dtype == bool and len(form.meaning.labels) > 1
+            if not (form.meaning.is_cut or form.meaning.is_soft or would_guess):
                 return form
     return Form(like)
 

@@ -54,6 +54,8 @@ def test_a_soft_drawing_stays_black_on_white(run, prior_file, animals):
     sp.io.write_image("ink.png", 1 - ndi.gaussian_filter(animals[35] * 1.0, 1))
     run("refine", prior_file, "ink.png", "-o", "out.png")
     assert iou(np.asarray(Image.open("out.png")) == 0, animals[35]) > 0.9
+    run("complete", prior_file, "ink.png", "--missing-box", 0, 0, 3, 3, "-o", "out.png")
+    assert_array_equal(Image.open("out.png"), Image.open("ink.png"))
 
 
 @pytest.mark.parametrize("choice", [["--label", 2], ["--merge-labels"]])
@@ -156,6 +158,8 @@ def test_networks_arrays_are_refined_as_they_are_saved(run, prior, prior_file, a
         with np.load("out.npz") as found:
             assert found["probabilities"].shape == shape
             assert iou(found["probabilities"].squeeze(), expected) > 0.999
+        [row] = run("score", prior_file, "in.npz").stdout.splitlines()[1:]
+        assert float(row.split()[1]) == pytest.approx(prior.typicality(soft), abs=0.001)
 
 
 def test_x_is_the_first_axis_of_a_nifti_slice(run, prior_file, animals):

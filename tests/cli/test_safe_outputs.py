@@ -82,6 +82,12 @@ def test_a_missing_output_is_made_again_and_a_stale_one_set_aside(run, fill, pri
     assert Path("out/a1.png").exists() and not Path("out/a1.png.outdated").exists()
 
 
+def test_samples_of_two_runs_do_not_mix(run, prior_file):
+    for count in (3, 2):
+        run("sample", prior_file, "-n", count, "--masks", "out")
+    assert [path.name for path in io.list_files("out")] == ["1.png", "2.png"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid such names")
 @pytest.mark.parametrize("command", [["score", "-o", "t.csv"], ["refine", "-o", "out"]])
 def test_odd_names_are_known_again(run, fill, prior_file, animals, command):

@@ -148,6 +148,8 @@ def test_cvat_s_brush_masks_are_no_crowds(save):
     masks = read_masks(save(document, "a.json"))
     assert_array_equal(list(masks), [brush])
     assert masks.skipped == [("a.jpg#2", "is a crowd, not one object")]
+    del document["annotations"][0]["attributes"]
+    assert len(read_masks(save(document, "a.json"))) == 2
 
 
 def test_a_coco_results_list(save, shape):

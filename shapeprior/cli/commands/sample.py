@@ -9,6 +9,7 @@ import click
 
 import shapeprior as sp
 
+from ... import io
 from .. import options
 from ..masks import write_shape
 from ..messages import counted
@@ -65,6 +66,8 @@ def sample(
     for path in unnamed:
         owned.claim(path)
     if masks:
+        for file in filter(owned.is_own, set(io.list_files(masks)) - {*files, picture}):
+            owned.set_aside(file)  # of a longer run, and perhaps of another prior
         for file, shape in zip(files, prior.sample(count, labels=True, **settings), strict=True):
             pixels = _with_square_pixels(shape, prior.cell) if prior.ndim == 2 else shape
             with owned.writing(file) as draft:

@@ -34,13 +34,15 @@ def parse_coco(document: dict) -> list[Sheet]:
             f"{keyword('instances', True)}"
         )
     shift = int(_starts_at_zero(document))  # in a label map, 0 is the background
+    # A file of crowds alone has taken the flag to mean run lengths.
+    has_objects = not all(map(_is_crowd, document["annotations"]))
     for annotation in document["annotations"]:
         image, id_ = _id(annotation["image_id"]), int(annotation["category_id"])
         if image not in sheets:
             raise Refusal(f"annotates image {image}, which it does not list; export it again")
         label = id_ + shift if id_ >= 0 else None
         sheets[image].shapes.append(
-            Shape(names.get(id_, str(id_)), _drawing(annotation), id_, label)
+            Shape(names.get(id_, str(id_)), _drawing(annotation, has_objects), id_, label)
         )
     return list(sheets.values())
 
@@ -83,9 +85,9 @@ def _starts_at_zero(document: dict) -> bool:
     return any(n not in parents and folded(str(n)).strip("_") != "background" for n in names)
 
 
-def _drawing(annotation: dict) -> Drawing | str:
+def _drawing(annotation: dict, has_objects: bool) -> Drawing | str:
     segmentation = annotation.get("segmentation")
-    if _is_crowd(annotation):
+    if _is_crowd(annotation) and (has_objects or not isinstance(segmentation, dict)):
         return "is a crowd, not one object"
     if not segmentation:
         return "has a box but no outline"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import Refusal
 from ..folders import bare, split_name
-from .drawing import ellipse, fill_polygon, rotated
+from .drawing import as_points, ellipse, fill_polygon, rotated
 from .photos import PHOTO_SUFFIXES
 from .shapes import Drawing, Shape, Sheet, Size
 
@@ -83,12 +83,13 @@ def _draw_outline(region: dict, size: Size) -> NDArray[np.bool_]:
     """Places are in per cent. A rectangle turns about its first corner."""
     scale = np.array(size[::-1]) / 100
     if "points" in region:
-        return fill_polygon(np.reshape(region["points"], (-1, 2)) * scale, size)
+        return fill_polygon(as_points(region["points"]) * scale, size)
     if "radiusX" in region:
-        offsets = ellipse(scale * (region["radiusX"], region["radiusY"]))
+        offsets = ellipse(scale * as_points([region["radiusX"], region["radiusY"]]))
     else:
-        offsets = scale * (region["width"], region["height"]) * [(0, 0), (1, 0), (1, 1), (0, 1)]
-    origin = scale * (region["x"], region["y"])
+        sides = scale * as_points([region["width"], region["height"]])
+        offsets = sides * [(0, 0), (1, 0), (1, 1), (0, 1)]
+    origin = scale * as_points([region["x"], region["y"]])
     return fill_polygon(origin + rotated(offsets, float(region.get("rotation") or 0)), size)
 
 
