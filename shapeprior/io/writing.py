@@ -53,6 +53,8 @@ def write_mask(
     if form.path and _are_akin(path, form.path):
         with blaming(form.path):
             raster = form.painted(mask)
+    elif _are_plain_pictures(path, form) and (raster := form.painted(mask)):
+        raster = Raster(raster.pixels, raster.has_channels)
     _write(path, raster or _plain(path, mask, form), form.path, spacing)
 
 
@@ -83,6 +85,14 @@ def write_image(path: StrPath, image: ArrayLike, like: StrPath | None = None) ->
 
 def _are_akin(path: Path, other: Path) -> bool:
     return any({suffix_of(path), suffix_of(other)} <= family for family in _FAMILIES)
+
+
+def _are_plain_pictures(path: Path, form: Form) -> bool:
+    """Tell whether the input's values mean the same in another format of pictures."""
+    if (raster := form.raster) is None or suffix_of(path) not in PILLOW_SUFFIXES | TIFF_SUFFIXES:
+        return False
+    is_as_shown = raster.palette is None and "photometric" not in raster.style
+    return raster.is_picture and is_as_shown and raster.pixels.dtype == np.uint8
 
 
 def _form_for(path: Path, mask: NDArray, like: StrPath | None) -> Form:

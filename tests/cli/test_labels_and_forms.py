@@ -56,6 +56,8 @@ def test_a_soft_drawing_stays_black_on_white(run, prior_file, animals):
     assert iou(np.asarray(Image.open("out.png")) == 0, animals[35]) > 0.9
     run("complete", prior_file, "ink.png", "--missing-box", 0, 0, 3, 3, "-o", "out.png")
     assert_array_equal(Image.open("out.png"), Image.open("ink.png"))
+    run("complete", prior_file, "ink.png", "--missing-box", 0, 0, 3, 3, "-o", "out.tif")
+    assert_array_equal(Image.open("out.tif"), Image.open("ink.png"))
 
 
 @pytest.mark.parametrize("choice", [["--label", 2], ["--merge-labels"]])
