@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .affines import takes_affine
 from .correction.adaptation import adapted
 from .correction.calibration import calibrated
 from .correction.corrector import Corrector
@@ -44,6 +45,9 @@ class Prior:
         An earlier `Fit` or a `Pose` near the object, which saves the search.
     spacing
         The pixel size along each axis, in the units that training used.
+    affine
+        Of a volume, as nibabel and MONAI give it. It says which way the axes run, and gives the
+        spacing. Without it, the axes must run as they did in training.
     """
 
     fitter: Fitter
@@ -104,6 +108,7 @@ class Prior:
             labels=self.labels,
             input_shape=None if self.has_pose else self.grid,
             takes_spacing=True,
+            orientation=self.record.orientation,
             needs_spacing=self.has_pose and self.record.needs_spacing,
             usual_place=self.usual_place if self.record.usual else None,
         )
@@ -113,6 +118,7 @@ class Prior:
         """What `calibrate` learned; empty before."""
         return self.record.trust
 
+    @takes_affine
     def infer(
         self,
         evidence: ArrayLike,
@@ -120,6 +126,7 @@ class Prior:
         box: Box | None = None,
         init: Start = None,
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Fit:
         """Fit log-likelihood ratios of object against background, in which 0 means unknown.
 
@@ -136,6 +143,7 @@ class Prior:
         status = partial(self._verdict, seen, box, estimate.pose)
         return self._results.believing(seen, estimate, status)
 
+    @takes_affine
     def robust_fit(
         self,
         observed: ArrayLike,
@@ -145,6 +153,7 @@ class Prior:
         init: Start = None,
         method: str = "cut",
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Fit:
         """Repair a mask that may have missing parts, clutter or speckle; a good one is left alone.
 
@@ -163,7 +172,15 @@ class Prior:
             return self._results.empty(seen)
         return self._results.corrected(seen, adapted(answer, self.record.adaptation))
 
-    def project(self, observed: ArrayLike, *, init: Start = None, spacing: Spacing = None) -> Fit:
+    @takes_affine
+    def project(
+        self,
+        observed: ArrayLike,
+        *,
+        init: Start = None,
+        spacing: Spacing = None,
+        affine: ArrayLike | None = None,
+    ) -> Fit:
         """The plain posterior: every pixel is believed, and `log_odds` is the reconstruction."""
         seen = self._observe(observed, None, spacing)
         if (placed := place(self.fitter, seen, init)) is None:
@@ -173,6 +190,7 @@ class Prior:
         status = partial(self._verdict, seen, None, init)
         return self._results.believing(seen, Estimate(pose, posterior), status)
 
+    @takes_affine
     def complete(
         self,
         observed: ArrayLike,
@@ -180,12 +198,13 @@ class Prior:
         *,
         init: Start = None,
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Fit:
         """Fill in the `missing` pixels, and believe all others.
 
         ``sample(n, given=fit)`` draws other completions that are plausible.
         """
-        known = ~as_mask(missing, "missing", np.shape(observed)[-self.ndim :])
+        known = ~as_mask(missing, "missing", self._observe(observed, None, spacing).shape)
         seen = self._observe(observed, known, spacing)
         if (found := find(self.fitter, seen, None, init)) is None:
             return self._results.empty(seen)
@@ -194,8 +213,14 @@ class Prior:
         status = partial(self._verdict, seen, None, init)
         return self._results.believing(seen, completed(self.fitter, scene, estimate), status)
 
+    @takes_affine
     def log_prob(
-        self, mask: ArrayLike, *, given: ArrayLike | None = None, spacing: Spacing = None
+        self,
+        mask: ArrayLike,
+        *,
+        given: ArrayLike | None = None,
+        spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Any:
         """The log-probability in nats of a mask on the model's grid; an array for several.
 
@@ -263,7 +288,10 @@ class Prior:
             return np.array(list(map(given.labelled, masks, shares)))
         return np.array(self.labels)[draw_parts(shares, generator)] * masks
 
-    def typicality(self, mask: ArrayLike, *, spacing: Spacing = None) -> float:
+    @takes_affine
+    def typicality(
+        self, mask: ArrayLike, *, spacing: Spacing = None, affine: ArrayLike | None = None
+    ) -> float:
         """The share of real, unseen shapes that are less plausible than `mask`, from 0 to 1.
 
         Real masks spread about evenly over that range; failed, empty and full ones lie near 0.
@@ -281,11 +309,13 @@ class Prior:
         scores = quality.plausibility(self.fitter, [placed[0]], [placed[1]])
         return quality.typicality(scores, np.array(held_out))
 
-    def deviation(self, mask: ArrayLike, *, spacing: Spacing = None) -> Deviation:
+    def deviation(
+        self, mask: ArrayLike, *, spacing: Spacing = None, affine: ArrayLike | None = None
+    ) -> Deviation:
         """Where, and by how much, a mask departs from the shape that the prior expects there."""
-        binary = self._observe(mask, None, spacing).values > 0
-        repaired = self.robust_fit(mask, spacing=spacing)
-        expected = self.project(repaired.mask, init=repaired, spacing=spacing)
+        repaired = self.robust_fit(mask, spacing=spacing, affine=affine)
+        binary = as_classes(mask, "mask", self.ndim, self.record.labels)[0] > 0.5
+        expected = self.project(repaired.mask, init=repaired, spacing=spacing, affine=affine)
         expected = expected.replaced(status=repaired.status, confidence=repaired.confidence)
         return Deviation.of(binary, expected)
 

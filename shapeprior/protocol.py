@@ -14,6 +14,7 @@ from .geometry.resample import warp
 from .geometry.windows import Window
 from .inputs import Box
 from .kernels.logistic import sigmoid
+from .keywords import keyword
 
 Status = Literal["ok", "empty", "poor_fit"]
 
@@ -200,6 +201,8 @@ class Traits:
     """Whether its methods take `spacing=`. It is then told the size of a shrunk image's pixels."""
     needs_spacing: bool = False
     """Whether it refuses an image whose pixel size is not given."""
+    orientation: str | None = None
+    """"RAS" if it learned from volumes that were turned to that; then adapters take `affine=`."""
     usual_place: Callable[..., Fit] | None = None
     """``usual_place(shape, spacing=...)`` is the fit at which a level set starts by default."""
 
@@ -207,11 +210,13 @@ class Traits:
         """Raise `ValueError` for an image that the prior cannot take."""
         if self.input_shape not in (None, shape):
             raise ValueError(
-                f'this prior was trained with align="none", and takes only inputs of shape '
-                f"{self.input_shape}, not {shape}"
+                f"this prior was trained with {keyword('align', 'none')}, and takes only inputs "
+                f"of shape {self.input_shape}, not {shape}"
             )
         if self.needs_spacing and spacing is None:
-            raise ValueError("this prior was trained on pixels that are not square; pass spacing=")
+            raise ValueError(
+                f"this prior was trained on pixels that are not square; pass {keyword('spacing')}"
+            )
 
 
 def traits_of(prior: "ShapePrior") -> Traits:

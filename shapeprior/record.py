@@ -67,4 +67,6 @@ class Record:
     """What `Prior.calibrate` learned about a segmenter."""
     adaptation: tuple[tuple[float, ...], ...] = ()
     """For the object and for each part, the weights that adapt the corrector to this prior."""
+    orientation: str | None = None
+    """"RAS" if the masks were volumes that had been turned to it; None if nothing said."""
     placement: Placement | None = field(default=None, repr=False, compare=False)

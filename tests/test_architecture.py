@@ -11,14 +11,16 @@ import pytest
 import shapeprior
 
 PACKAGE = Path(shapeprior.__file__).parent
-BASE = {"kernels", "geometry", "inputs", "protocol"}
+BASE = {"affines", "kernels", "keywords", "geometry", "inputs", "protocol"}
 ENGINE = {"models", "registration", "correction", "inference", "record", "storage"}
 MAY_IMPORT = {
     "kernels": set(),
     "geometry": {"kernels"},
     "inputs": {"geometry"},
     "protocol": BASE,
-    "models": {"kernels", "geometry"},
+    "affines": BASE,
+    "keywords": set(),
+    "models": {"kernels", "keywords", "geometry"},
     "networks": set(),
     "record": {"geometry"},
     "registration": {*BASE, "models"},
@@ -31,7 +33,7 @@ MAY_IMPORT = {
     "adapters": {*BASE, "networks"},
     "testing": BASE,
     "datasets": {"inputs"},
-    "io": {"geometry", "inputs"},
+    "io": {"keywords", "geometry", "inputs"},
     "plot": {*BASE, "registration", "prior", "training"},
 }
 ON_TOP = {"cli", "__init__", "__main__"}

@@ -34,7 +34,7 @@ def test_nothing_is_lost(file, tmp_path):
     expected, migrated = header_of(file), set()
     if expected["version"] == 1:
         suspects, migrated = expected.pop("gallery")["suspects"], {"gallery", "gallery_parts"}
-        expected["record"] |= {"adaptation": [], "placement": None}
+        expected["record"] |= {"adaptation": [], "orientation": None, "placement": None}
     assert header_of(again) == expected | {"version": archive.VERSION}
     with np.load(file) as before, np.load(again) as after:
         assert after.keys() - migrated == before.keys() - migrated

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage as ndi
 
+from ..affines import in_space
 from ..geometry import windows
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_image, require_shape
@@ -98,6 +99,7 @@ def refine(
     weight: float = 1.0,
     max_change: float | None = None,
     spacing: Spacing = None,
+    affine: ArrayLike | None = None,
 ) -> Refinement:
     """Restore what a segmenter missed, drop its clutter, and keep the detail that was right.
 
@@ -118,6 +120,8 @@ def refine(
         If the repair would change more than this share of the object, return the input, flagged.
     spacing
         The pixel size along each axis.
+    affine
+        Of a volume, as nibabel and MONAI give it: which way its axes run, and their spacing.
 
     Returns
     -------
@@ -134,6 +138,7 @@ def refine(
     >>> refine(seen, prior, max_change=0.02).status
     'too_much_change'
     """
+    prior, spacing = in_space(prior, affine, spacing)
     term = ShapeTerm(prior, weight=weight, spacing=spacing)
     if max_change is not None and not max_change >= 0:
         raise ValueError(f"max_change must be a share of the object, 0 or more, not {max_change!r}")

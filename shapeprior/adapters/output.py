@@ -6,7 +6,7 @@ from scipy import ndimage as ndi
 
 from ..geometry import windows
 from ..geometry.windows import Window
-from ..inputs import as_classes, as_mask, as_numbers
+from ..inputs import as_classes, as_mask, as_prediction
 from .view import SLAB, View, last_axes, slabs, widened
 
 F = np.float32
@@ -42,7 +42,7 @@ class Output:
     def __init__(
         self, values: ArrayLike, ndim: int, labels: tuple[int, ...], known: ArrayLike | None
     ) -> None:
-        self._values = as_numbers(values, "probability")
+        self._values = as_prediction(values, "probability", ndim, labels)
         self._ndim, self._labels = ndim, labels
         has_classes = len(labels) > 1 and self._values.dtype.kind == "f"
         if self._values.ndim not in (ndim, ndim + has_classes):
@@ -52,8 +52,6 @@ class Output:
             )
         self.shape = self._values.shape[-ndim:]
         self._known = None if known is None else as_mask(known, "known", self.shape)
-        # Floats with a value above 1 are labels, even in the slabs that hold only 0 and 1.
-        self._as_labels = has_classes and self._values.ndim == ndim and self._values.max() > 1
         bits, extents, areas = [], [], []
         self.area = 0
         for slab in slabs(windows.whole(self.shape)):
@@ -72,10 +70,8 @@ class Output:
 
     def cropped(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         """The values in a window, and which of them are known."""
-        values = last_axes(self._values, window)
-        if self._as_labels and values.max() <= 1 and (values == values.round()).all():
-            values = values.astype(np.uint8)
-        return values, None if self._known is None else self._known[window]
+        known = None if self._known is None else self._known[window]
+        return last_axes(self._values, window), known
 
     def _classes(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         values, known = self.cropped(window)

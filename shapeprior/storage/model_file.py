@@ -49,7 +49,7 @@ def _migrate(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     sources = np.resize(usual, len(usual) + len(shapes) - originals)
     shapes = np.concatenate([shapes[usual], shapes[originals:]])
     arrays["gallery"] = blended(shapes, sources).shapes if masks >= FEWEST_TO_HIDE else shapes
-    header["record"] |= {"adaptation": [], "placement": None}
+    header["record"] |= {"adaptation": [], "orientation": None, "placement": None}
 
 
 def _require(holds: object) -> None:
@@ -97,6 +97,7 @@ def _record(fields: dict[str, Any], arrays: dict[str, np.ndarray], ndim: int) ->
         _require(min(size) >= 1 and shares.dtype == np.uint8 and shares.size)
         _require(shares.ndim == 1 + ndim and len(shares) == labels)
         placement = Placement(tuple(map(int, size)), shares)
+    _require(fields["orientation"] in (None, "RAS"))
     _require(int(fields["shapes"]) > 0)
     return Record(
         int(fields["shapes"]),
@@ -109,5 +110,6 @@ def _record(fields: dict[str, Any], arrays: dict[str, np.ndarray], ndim: int) ->
         tuple(map(int, fields["suspects"])),
         _vector(fields["trust"], len(fields["trust"])),
         tuple(_vector(weights, 2 * INPUTS) for weights in fields["adaptation"]),
+        fields["orientation"],
         placement,
     )

@@ -1,5 +1,6 @@
 """`train`: from masks to a prior."""
 
+import logging
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -8,6 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..inputs import squeezed_set
+from ..keywords import keyword
 from ..models import Model, model_class
 from ..models.checks import require_choice
 from ..prior import Prior
@@ -36,6 +39,7 @@ def train(
     augment: Literal["auto"] | bool = "auto",
     known: Sequence[ArrayLike] | None = None,
     spacing: Any = None,
+    affine: ArrayLike | None = None,
     groups: Sequence[Hashable] | None = None,
     seeds: ArrayLike | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -70,6 +74,9 @@ def train(
         For each mask, a bool map of the pixels that were labelled.
     spacing
         The pixel size along each axis: one tuple for all masks, or one for each.
+    affine
+        For volumes, as nibabel and MONAI give it: one 4 × 4 matrix for all masks, or one for each.
+        It gives the spacing, and lets the prior take volumes of any orientation.
     groups
         For each mask, its patient or clip. Masks of one group are held out together when
         `typicality` is calibrated.
@@ -84,6 +91,12 @@ def train(
     progress
         Whether to show a bar; by default, on a terminal.
 
+    Returns
+    -------
+    Prior
+        Its model file holds no training mask, unless there are fewer than ten or the model is
+        "kde". Then `Prior.reveals_masks` is true, and `train` logs a warning.
+
     Examples
     --------
     >>> import shapeprior as sp
@@ -97,10 +110,12 @@ def train(
     require_choice(("auto", True, False), mirror=mirror, augment=augment)
     learner = model if isinstance(model, Model) else model_class(model)()
     if seeds is not None and not learner.learns_from_seeds:
-        raise ValueError(f'{learner.name} has no use for seeds; choose model="msbm"')
+        raise ValueError(f"{learner.name} has no use for seeds; choose {keyword('model', 'msbm')}")
     max_angle, generator = as_max_angle(rotation), np.random.default_rng(rng)
     with progress_bar("aligning", progress) as bar:
-        given = Given(masks, known, spacing)
+        if not isinstance(masks, PathLike):
+            masks, spacing = squeezed_set(masks, spacing)
+        given = Given(masks, known, spacing, affine)
         sample = sample_of(given, learner.streams and seeds is None, generator)
         shapes = [given.shape(index) for index in sample]
         if align == "none":
@@ -124,6 +139,7 @@ def train(
             held_out=(),
             usual=aligned.usual,
             labels=given.labels,
+            orientation=given.orientation,
             placement=placement_of(shapes) if aligned.space else None,
         )
         originals = examples.counts[: len(shapes)].astype(np.float16)
@@ -133,4 +149,9 @@ def train(
         fitter, record = run.finish(aligned, held_out, stream, record)
     odd = stream.suspects if stream else aligned.suspects
     suspects = tuple(sorted(odd, key=odd.__getitem__, reverse=True))
-    return Prior(fitter, replace(record, suspects=suspects), originals)
+    prior = Prior(fitter, replace(record, suspects=suspects), originals)
+    if prior.reveals_masks:
+        logging.getLogger("shapeprior").warning(
+            "The training masks can be read back out of this prior; share it as you would them."
+        )
+    return prior

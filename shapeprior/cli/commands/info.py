@@ -42,6 +42,8 @@ def _facts(prior: sp.Prior) -> dict[str, Any]:
         "scales": bool(space and space.free_scale),
         "knows_usual_place": record.usual is not None,
         "needs_spacing": record.needs_spacing,
+        "orientation": record.orientation or "not known",
+        "training_masks_can_be_read_back": prior.reveals_masks,
         "log_probability": prior.log_prob_kind,
         "knows_typicality": bool(record.held_out),
         "calibrated_to_a_segmenter": bool(record.trust),
