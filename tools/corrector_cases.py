@@ -5,12 +5,10 @@ from itertools import count
 
 import cv2
 import numpy as np
-import torch
+from real_errors import colour_output, network_outputs, probabilities, scans_of
 from scipy import ndimage as ndi
 from scipy.special import expit
 from species import Limbed, Lobed
-from torch.nn import functional
-from unet import UNet
 
 import shapeprior as sp
 from shapeprior.correction.errors import Errors, log_uniform
@@ -29,7 +27,7 @@ class Kind:
     spacing: tuple | None = None
     has_pose: bool = True
     outputs: list = field(default_factory=list)
-    """Real segmenters' probabilities, each with its truth."""
+    """Real segmenters' logits, each with its truth."""
 
     def train(self):
         return sp.train(
@@ -53,7 +51,9 @@ def kind_of(number, folder):
         shape, spacing = [((16, 56, 56), (4.0, 1.2, 1.2)), ((44, 44, 44), None)][number % 2]
         species = Lobed(rng, shape, spacing or 1, rng.choice([1, 2, 3]))
         masks = _with_common_parts(_members(species, rng, 36), 24)
-        return Kind(masks[:24], masks[24:], spacing)
+        return Kind(
+            masks[:24], masks[24:], spacing, True, _real_outputs(masks, 24, [], spacing, rng)
+        )
     known = rng.choice([1, 3, 6, 12, 24, 40, 60], p=[0.03, 0.03, 0.04, 0.1, 0.3, 0.35, 0.15])
     photos = []
     if number % 5 in (0, 2):
@@ -77,7 +77,7 @@ def kind_of(number, folder):
     if masks[0].max() == 1 and rng.random() < 0.12:
         masks, photos = _in_parts(masks, rng), []
     masks = _with_common_parts(masks, known)
-    outputs = list(real_outputs(photos, masks, min(known, 22), rng)) if photos else []
+    outputs = _real_outputs(masks, known, photos, None, rng) if has_pose else []
     return Kind(masks[:known], masks[known:], None, has_pose, outputs)
 
 
@@ -117,35 +117,21 @@ def _in_parts(masks, rng):
     return divided
 
 
-def real_outputs(photos, masks, known, rng):
-    """On the unseen photos: a tiny U-Net's output, from bad to good, and a colour classifier's."""
-    torch.manual_seed(int(rng.integers(1 << 30)))
-    photos = [np.broadcast_to(np.atleast_3d(one), (*one.shape[:2], 3)).copy() for one in photos]
-    pixels = torch.tensor(np.array([resized(np.moveaxis(p, 2, 0), (64, 64)) for p in photos]))
-    pixels = (pixels / 64 - 2).contiguous(memory_format=torch.channels_last)
-    truths = torch.tensor(np.array([resized(mask[None], (64, 64)) for mask in masks]))
-    network = UNet(3, 1, (8, 16, 32))
-    optimiser = torch.optim.Adam(network.parameters(), 0.005)
-    for step in range(1, 121):
-        batch = rng.integers(known, size=6)
-        optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(
-            network(pixels[batch]), truths[batch]
-        ).backward()
-        optimiser.step()
-        if step in (25, 60, 120):
-            for logits, mask in zip(network(pixels[known:]).detach(), masks[known:], strict=True):
-                yield expit(resized(logits[0].numpy(), mask.shape)), mask
-    for photo, mask in zip(photos[known:], masks[known:], strict=True):
-        colours = (
-            cv2.resize(photo, mask.shape[::-1], interpolation=cv2.INTER_AREA) // 32 @ [64, 8, 1]
-        )
-        near = blur(np.float32(mask), rng.uniform(0.05, 0.2) * np.sqrt(mask.sum())).clip(0.02, 0.98)
-        inside, outside = (
-            np.bincount(colours.ravel(), w.ravel(), 512) + 1 for w in (mask, 1 - mask)
-        )
-        ratios = blur(np.log(inside / outside, dtype=np.float32)[colours], rng.uniform(0.5, 3))
-        yield expit(ratios + rng.uniform(0, 0.6) * np.log(near / (1 - near))), mask
+def _real_outputs(masks, known, photos, spacing, rng):
+    """On unseen masks only: from their photos, or else from made-up scans."""
+    if photos:
+        photos = [np.broadcast_to(np.atleast_3d(one), (*one.shape[:2], 3)).copy() for one in photos]
+        images, last = [np.moveaxis(photo, 2, 0) for photo in photos], max(known, len(masks) // 2)
+        pairs = list(zip(photos, masks, strict=True))[last:] * 2
+        by_colour = [colour_output(*pair, rng) for pair in pairs]
+        return [*network_outputs(images, masks, last, rng), *by_colour]
+    masks = masks[known:][:36]
+    if len({mask.shape for mask in masks}) > 1:
+        return []
+    neighbours = Lobed(rng, masks[0].shape, spacing or 1, 4)
+    neighbours.size *= 1.5
+    scans = scans_of(masks, [neighbours.draw(rng) for _ in masks], rng)
+    return list(network_outputs([scan[None] for scan in scans], masks, len(masks) // 2, rng))
 
 
 @dataclass
@@ -164,17 +150,16 @@ def draw_case(kind, others, rng):
     classes, ndim = max(one.max() for one in kind.training) + 1, truth.ndim
     what = rng.choice(
         ["sound", "spoiled", "real", "turned", "foreign", "noise", "inverted"],
-        p=[0.17, 0.54, 0.12, 0.035, 0.06, 0.045, 0.03],
+        p=[0.17, 0.44, 0.22, 0.035, 0.06, 0.045, 0.03],
     )
     what = "turned" if ndim == 3 and rng.random() < 0.1 else what
     belongs, output = {"foreign": False, "noise": False, "turned": None}.get(what, True), None
     if what == "real" and kind.outputs:
         output, truth = kind.outputs[rng.integers(len(kind.outputs))]
-        shape = _smaller(truth, rng.uniform(40, 90))
-        output, truth = resized(output, shape), scaled(truth, shape)
-        output = np.float32(
-            [1 - output, output] if rng.random() < 0.5 else [output <= 0.5, output > 0.5]
-        )
+        if ndim == 2:
+            truth = scaled(truth, _smaller(truth, rng.uniform(40, 90)))
+        output = probabilities(output, truth.shape, rng)
+        output = np.pad(output, [(0, max(classes - len(output), 0))] + [(0, 0)] * ndim)[:classes]
     elif what == "foreign":
         other = (
             others[rng.integers(len(others))] if rng.random() < 0.8 else _plain(truth.shape, rng)

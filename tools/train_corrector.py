@@ -3,8 +3,8 @@
     python tools/train_corrector.py FITTING WORK
 
 FITTING has a folder for each class of Caltech-101 (Fei-Fei, Fergus and Perona; CC BY 4.0), with 32
-`images` and `masks`. WORK takes about 10 GB. The whole run takes about an hour on two cores, and the
-same command resumes it.
+`images` and `masks`. WORK takes about 10 GB. The whole run takes about an hour on two cores, and
+the same command resumes it.
 
 The second round's input depends on the first round's answer. So a draft is trained on first rounds
 alone, and then answers those of the cases from which the final network learns.
@@ -30,7 +30,7 @@ from shapeprior.geometry.overlap import overlap
 
 STAGES = (  # kinds, cases of each, and steps
     (68, 60, 2000),
-    (170, 130, 16000),
+    (170, 140, 14000),
 )
 BATCH, CHANNELS = 32, 22
 LEVELS = 31  # of a stored vote, on each side of 0
@@ -150,7 +150,7 @@ class Examples:
 
 
 def loss_of(outputs, votes, truth, facts):
-    """Cross-entropies: of each pixel, of the verdict, and of the answer's overlap with the truth."""
+    """Cross-entropies: of each pixel, of the verdict, and of the overlap with the truth."""
     entropy = functional.binary_cross_entropy_with_logits
     sides = functional.interpolate(outputs[:, :2].contiguous(), scale_factor=2.0, mode="bilinear")
     log_odds, scored, inside = at_votes(sides[:, 0], sides[:, 1], votes), truth < 2, truth == 1

@@ -182,7 +182,7 @@ def _weighted(fit: Fit, given: np.ndarray, weight: float) -> np.ndarray:
 
 
 def _snapped(inside: np.ndarray, given: np.ndarray, pixels: np.ndarray, view: View) -> np.ndarray:
-    """With the outline on the image's edges, but where the object was restored, and so is hidden."""
+    """With the outline on the image's edges. What was restored is hidden, and has no edge."""
     mask = inside > 0.5
     trust = np.float32(1) - (mask & (given <= 0.5))
     return np.where(snapped(mask, trust, view.features(pixels), view) == mask, inside, 1 - inside)

@@ -71,8 +71,14 @@ class Errors:
     def by_network(self, labels: np.ndarray, severity: float) -> np.ndarray:
         """Outlines drift, regions are over- or under-called, and stray patches appear."""
         rng, by_slice = self._rng, labels.ndim == 3 and self._rng.random() < 0.7
-        drift = (0.003 + 0.04 * severity) * rng.random()
-        moves = [drift * size * self.noise(log_uniform(rng, 0.1, 0.4)) for size in self._size]
+        drift = (
+            (0.003 + 0.04 * severity) * rng.random()
+            if rng.random() < 0.8
+            else rng.uniform(0.02, 0.09)
+        )
+        moves = [
+            drift * size * self.noise(log_uniform(rng, 0.1 + drift, 0.4)) for size in self._size
+        ]
         points = np.indices(labels.shape, F) + np.array(moves, F)
         points = np.array([at.clip(0, n - 1) for at, n in zip(points, labels.shape, strict=True)])
         shares = np.array([sample(share, points) for share in self.one_hot(labels)])
