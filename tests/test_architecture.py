@@ -26,16 +26,27 @@ MAY_IMPORT = {
     "storage": {*BASE, "models", "registration", "correction", "io.atomic"},
     "prior": {*BASE, *ENGINE},
     "training": {*BASE, *ENGINE, "prior"},
-    "evaluation": {"training"},
+    "evaluation": {*BASE, "models", "inference", "prior", "training"},
     "adapters": {*BASE, "networks"},
     "testing": BASE,
     "datasets": {"inputs"},
     "io": {"geometry", "inputs"},
-    "plot": {*BASE, "registration", "prior", "training"},
+    "plot": {*BASE, "registration", "prior", "evaluation"},
 }
 ON_TOP = {"cli", "__init__", "__main__"}
 FORBIDDEN = {"maxflow", "torch", "itk", "SimpleITK", "pickle"}  # GPL, huge, or unsafe to load
-HEAVY = {"numpy", "scipy", "numba", "cv2", "skimage", "matplotlib", "joblib", "nibabel", "nrrd"}
+HEAVY = {
+    "numpy",
+    "scipy",
+    "numba",
+    "cv2",
+    "skimage",
+    "sklearn",
+    "matplotlib",
+    "joblib",
+    "nibabel",
+    "nrrd",
+}
 
 
 def imported_by(path):

@@ -6,7 +6,7 @@ from scipy import ndimage as ndi
 
 import shapeprior as sp
 from shapeprior import evaluation
-from shapeprior.training.corruption import blocks, surroundings
+from shapeprior.evaluation.corruption import blocks, surroundings
 from shapeprior.training.holding_out import Selection
 
 
@@ -50,6 +50,21 @@ def test_scores_of_a_prior_with_only_the_protocol():
     assert report.realism.to_training == 1
     assert report.realism.to_held_out == pytest.approx(14 / 18)
     assert len(list(report.rows())) == 2 + 15 + 3
+
+
+def test_only_a_prior_that_takes_spacing_is_given_it():
+    class Spaced(Stubborn):
+        traits = sp.Traits(takes_spacing=True)
+
+        def infer(self, evidence, *, spacing):
+            self.spacing = spacing
+            return super().infer(evidence)
+
+    plain, spaced = Stubborn(square(3)), Spaced(square(3))
+    scores = [evaluation.reconstruction(p, [square(5)], spacing=(2, 1)) for p in (plain, spaced)]
+    assert scores[0] == scores[1]
+    assert spaced.spacing == (2, 1)
+    assert list(evaluation.robustness(plain, [square(5)], [0.1], spacing=(2, 1))) == [0.1]
 
 
 def test_empty_canvas_changes_no_score():
@@ -108,6 +123,7 @@ def test_a_real_prior_with_pose(prior, animals):
     assert report.robustness["both"][0.1].iou > plain[0.1].iou
     assert report.realism.nearest.shape == (100, *prior.grid)
     assert report.realism.held_out_to_training > 0.65
+    assert report.realism.spacing == pytest.approx(prior.cell)
     figure = sp.plot.comparison({"p": report})
     assert figure.axes[0].patches[0].get_width() == report.reconstruction.cross_entropy
     figure.savefig(io.BytesIO(), dpi=20)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 
 from ..prior import Prior
-from ..protocol import Fit, ShapePrior
+from ..protocol import Fit, ShapePrior, traits_of
 from ..registration.gallery import Gallery
 from .tiles import (
     CLUTTER,
@@ -22,7 +22,7 @@ from .tiles import (
     shown_window,
 )
 
-DEVIATIONS = (-2, -1, 0, 1, 2)
+DEVIATIONS = range(-2, 3)
 DRAWS = 300  # from which modes are estimated: enough to tell the first few apart
 CAPTION = 16  # characters fit on a tile; the end of a name tells most
 
@@ -100,13 +100,14 @@ def samples(
     >>> prior = sp.train(sp.datasets.animals(3), augment=False)
     >>> figure = sp.plot.samples(prior, 6)
     """
-    values = getattr(prior, "labels", ())
-    if values:
+    values, cell = traits_of(prior).labels, None
+    if isinstance(prior, Prior):
         options.setdefault("labels", True)
+        cell = prior.cell
     drawn = prior.sample(n, given=given, rng=rng, **options)
     if given is not None:
         drawn = drawn[:, *shown_window(given)]
-    spacing = given.pose.spacing if given else getattr(prior, "cell", None)
+    spacing = given.pose.spacing if given else cell
     view = View.of((drawn > 0).mean(0), spacing)
     tiles = [labelled(one, () if one.dtype == bool else values) for one in drawn]
     return view.sheet(tiles, min(n, 6 if prior.ndim == 2 else 3), 1.4)

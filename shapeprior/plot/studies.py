@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 from matplotlib.figure import Figure, FigureBase
 
-from ..training.corruption import WHERE
-from ..training.evaluation import Realism, Report, Score
+from ..evaluation import Realism, Report, Score
+from ..evaluation.corruption import WHERE
 from .tiles import (
     UNKNOWN,
     View,

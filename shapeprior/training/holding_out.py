@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..storage.record import FEWEST_TO_CALIBRATE
-from .cases import Masks
+
+Masks = Sequence[Any] | np.ndarray
 
 SHARE = 0.3
 FEWEST, MOST = 8, 200

@@ -16,7 +16,7 @@ from ..paths import prepare, save_figure
 from ..tables import print_table, write_csv
 
 if TYPE_CHECKING:
-    from ...training.evaluation import Report
+    from ...evaluation import Report
 
 MODELS = ("shapeodds", "pca", "kde")
 FILES = ("scores.csv", "scores.png", "samples.png")

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from ..geometry.overlap import overlap
 from ..inputs import Spacing, as_numbers
-from ..protocol import MAX_LOG_ODDS, Fit
+from ..prior import Prior
+from ..protocol import MAX_LOG_ODDS, Fit, ShapePrior, traits_of
 from .corruption import surroundings
 
 Masks = Sequence[ArrayLike] | np.ndarray
 
-LEAST_PROBABILITY = 1e-4  # so that a few confident mistakes do not make the whole score
+PROBABILITY_FLOOR = 1e-4  # so that a few confident mistakes do not make the whole score
 
 
 class Score(NamedTuple):
@@ -32,27 +33,32 @@ class Case:
 
     mask: np.ndarray
     known: np.ndarray
-    options: dict[str, Any]
-    """`spacing`, only if there is one: a user's own prior need not take it."""
+    spacing: Spacing
 
-    def fit(self, prior: Any, method: str) -> Fit:
-        """A prior that has only the protocol projects by `infer`."""
-        if method != "plain":
-            own = {} if method == "robust" else {"method": method}
-            known = None if self.known.all() else self.known
-            return prior.robust_fit(self.mask, known=known, **own, **self.options)
-        if not hasattr(prior, "project"):
-            evidence = np.where(self.mask, MAX_LOG_ODDS, -MAX_LOG_ODDS) * self.known
-            return prior.infer(evidence, **self.options)
-        observed = self.mask if self.known.all() else np.where(self.known, self.mask, 0.5)
-        return prior.project(observed, **self.options)
+    def options(self, prior: ShapePrior) -> dict[str, Any]:
+        """The keyword arguments that tell `prior` the pixel size, if it takes one."""
+        return {"spacing": self.spacing} if traits_of(prior).takes_spacing else {}
+
+    def plain_fit(self, prior: ShapePrior) -> Fit:
+        """Every known pixel is believed. `Prior.infer` distrusts its input; `project` does not."""
+        if isinstance(prior, Prior):
+            observed = self.mask if self.known.all() else np.where(self.known, self.mask, 0.5)
+            return prior.project(observed, spacing=self.spacing)
+        evidence = np.where(self.mask, MAX_LOG_ODDS, -MAX_LOG_ODDS) * self.known
+        return prior.infer(evidence, **self.options(prior))
+
+    def robust_fit(self, prior: ShapePrior, method: str) -> Fit:
+        options = self.options(prior) | ({} if method == "robust" else {"method": method})
+        return prior.robust_fit(
+            self.mask, known=None if self.known.all() else self.known, **options
+        )
 
     def score(self, probability: np.ndarray) -> Score:
         window = surroundings(self.mask)
         right = np.where(self.mask, probability, 1 - probability)[window][self.known[window]]
         found = (probability > 0.5) & self.known
         iou = overlap(found, self.mask)
-        return Score(-np.log(right.clip(LEAST_PROBABILITY)).mean(dtype=float), iou)
+        return Score(-np.log(right.clip(PROBABILITY_FLOOR)).mean(dtype=float), iou)
 
 
 def cases(masks: Masks, ndim: int, spacing: Spacing, name: str = "masks") -> Iterator[Case]:
@@ -67,4 +73,4 @@ def cases(masks: Masks, ndim: int, spacing: Spacing, name: str = "masks") -> Ite
         if not mask.any():
             raise ValueError(f"{called} is empty; leave it out")
         pixel = spacings[index] if spacing is None and spacings else spacing
-        yield Case(mask, known, {} if pixel is None else {"spacing": pixel})
+        yield Case(mask, known, pixel)

@@ -7,7 +7,8 @@ masks
     Held-out masks, nonzero inside; label maps count as their whole object. The result of
     `shapeprior.read_masks` brings its `spacing` and `known`, and unknown pixels are not scored.
 spacing
-    The pixel size along each axis, for all masks.
+    The pixel size along each axis, for all masks. A prior is told it if its `Traits` say
+    that it `takes_spacing`.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,10 +20,10 @@ from scipy.special import expit
 
 from ..inputs import Spacing, as_mask
 from ..protocol import Fit, ShapePrior
+from ..training.progress import progress_bar
 from .cases import Case, Masks, Score, cases
 from .corruption import WHERE, Where, blocks, corrupt
-from .progress import progress_bar
-from .realism import Realism, realism
+from .samples import Realism, realism
 
 RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
 
@@ -37,8 +38,10 @@ def _predicted(fit: Fit) -> np.ndarray:
 
 def _recovered(prior: ShapePrior, case: Case, observed: np.ndarray, method: str) -> Score:
     """A plain fit believes every pixel, so its `probability` would only repeat the input."""
-    fit = replace(case, mask=observed).fit(prior, method)
-    return case.score(_predicted(fit) if method == "plain" else fit.object_probability)
+    shown = replace(case, mask=observed)
+    if method == "plain":
+        return case.score(_predicted(shown.plain_fit(prior)))
+    return case.score(shown.robust_fit(prior, method).object_probability)
 
 
 def reconstruction(prior: ShapePrior, masks: Masks, *, spacing: Spacing = None) -> Score:
@@ -76,7 +79,7 @@ def completion(prior: ShapePrior, masks: Masks, *, spacing: Spacing = None) -> S
         for block in blocks(case.mask):
             missing = ~case.known
             missing[block] = True
-            fit = prior.complete(case.mask & ~missing, missing, **case.options)
+            fit = prior.complete(case.mask & ~missing, missing, **case.options(prior))
             probability[block] = _predicted(fit)[block]
         return case.score(probability)
 
@@ -136,7 +139,7 @@ def robustness(
     def scores(rate: float) -> Iterator[Score]:
         generator = np.random.default_rng(rng)
         for case in cases(masks, prior.ndim, spacing):
-            observed = corrupt(case.mask, rate, where, rng=generator, **case.options)
+            observed = corrupt(case.mask, rate, where, spacing=case.spacing, rng=generator)
             yield _recovered(prior, case, observed, method)
 
     return {rate: _mean(scores(rate)) for rate in rates}

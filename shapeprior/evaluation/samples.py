@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.pose import as_floats
 from ..geometry.resample import Pyramid
 from ..inputs import Spacing
-from ..protocol import ShapePrior
+from ..protocol import Fit, ShapePrior
 from .cases import Case, Masks, cases
 
 
@@ -27,9 +28,15 @@ class Realism:
 
 
 def _on_grid(prior: ShapePrior, case: Case) -> np.ndarray:
-    fit = case.fit(prior, "plain")
+    fit = case.plain_fit(prior)
     scene = Pyramid(case.mask[None].astype(np.float32), np.eye(case.mask.ndim + 1))
     return scene.on_grid(fit.grid_matrix, fit.grid_log_odds.shape)[0] > 0.5
+
+
+def _cell_size(fit: Fit) -> tuple[float, ...]:
+    """Of the model's grid, at scale 1."""
+    grid_to_shape = np.linalg.solve(fit.pose.matrix, fit.grid_matrix)
+    return as_floats(np.linalg.norm(grid_to_shape[:-1, :-1], axis=0))
 
 
 def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -66,5 +73,6 @@ def realism(
     pairs = (samples, seen), (samples, unseen), (unseen, seen)
     tables = [_overlaps(*pair) for pair in pairs]
     to_training, to_held_out, usual = (float(table.max(1).mean()) for table in tables)
-    nearest, cell = seen[tables[0].argmax(1)], getattr(prior, "cell", None)
+    nearest = seen[tables[0].argmax(1)]
+    cell = _cell_size(next(cases(masks, prior.ndim, spacing)).plain_fit(prior))
     return Realism(samples, nearest, to_training, to_held_out, usual, cell)

@@ -13,8 +13,6 @@ from ..models import MSBM, SBM
 from ..prior import Prior
 from .corruption import blocks
 
-DETOUR = 1000.0  # the cost of a step outside the object, which only a detached piece will pay
-
 
 def _path_lengths(mask: np.ndarray, seed: np.ndarray) -> np.ndarray:
     from skimage.graph import MCP_Geometric
@@ -22,7 +20,8 @@ def _path_lengths(mask: np.ndarray, seed: np.ndarray) -> np.ndarray:
     start = np.rint(seed).astype(int).clip(0, np.array(mask.shape) - 1)
     inside = mask.copy()
     inside[*start] = True
-    return MCP_Geometric(np.where(inside, 1, DETOUR)).find_costs([start])[0]
+    # One step outside costs more than a path through every pixel: only a detached piece pays it.
+    return MCP_Geometric(np.where(inside, 1.0, 2 * mask.size)).find_costs([start])[0]
 
 
 def nearest_seed(mask: ArrayLike, seeds: ArrayLike, *, geodesic: bool = False) -> np.ndarray:
@@ -83,7 +82,7 @@ def imputation_score(
     >>> imputation_score(sp.train(masks[:5], model="sbm", align="none"), masks[5:]) < 0
     True
     """
-    if not isinstance(prior.model, SBM | MSBM) or prior.fitter.space is not None:
+    if not isinstance(prior.model, SBM | MSBM) or prior.traits.input_shape is None:
         raise ValueError(
             'prior must be an "sbm" or "msbm" trained with align="none"; for any other, '
             "log_prob(mask, given=) estimates the same quantity"
