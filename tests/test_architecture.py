@@ -35,18 +35,10 @@ MAY_IMPORT = {
 }
 ON_TOP = {"cli", "__init__", "__main__"}
 FORBIDDEN = {"maxflow", "torch", "itk", "SimpleITK", "pickle"}  # GPL, huge, or unsafe to load
-HEAVY = {
-    "numpy",
-    "scipy",
-    "numba",
-    "cv2",
-    "skimage",
-    "sklearn",
-    "matplotlib",
-    "joblib",
-    "nibabel",
-    "nrrd",
-}
+HEAVY = {"numpy", "scipy", "numba", "cv2", "skimage", "sklearn", "matplotlib"}
+HEAVY |= {"joblib", "nibabel", "nrrd"}
+SAVED_PRIOR = Path(__file__).parent / "model_files/version_1/shapeodds.shapeprior"
+FIT_A_SAVED_PRIOR = f"p = sp.load({str(SAVED_PRIOR)!r}); p.robust_fit(p.sample(1)[0])"
 
 
 def imported_by(path):
@@ -100,6 +92,7 @@ def test_nothing_forbidden_is_imported(imports):
     [
         ("sp.adapters", set()),
         ("sp.read_masks", {"numpy", "cv2"}),
+        (FIT_A_SAVED_PRIOR, {"numpy", "scipy", "numba", "cv2"}),
         ("sp.train, sp.load, sp.adapters.refine", {"numpy", "scipy", "numba", "cv2"}),
     ],
 )

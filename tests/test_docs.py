@@ -43,7 +43,7 @@ def sandbox(tmp_path, monkeypatch):
     """An empty folder, and smaller defaults: some forty examples each train a prior."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("shapeprior.models.shapeodds.model.FACTOR_RANGE", (16, 16))
-    monkeypatch.setattr("shapeprior.training.augmentation.MOST_EXAMPLES", 200)
+    monkeypatch.setattr("shapeprior.training.augmentation.MAX_EXAMPLES", 200)
     monkeypatch.setattr("shapeprior.models.base._BY_NAME", dict(sp.models.base._BY_NAME))
 
 

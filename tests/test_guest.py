@@ -110,6 +110,14 @@ def test_the_callers_settings_and_random_state_are_left_alone(animals, photo, ex
     assert_array_equal(cv2.randu(np.zeros(4), 0, 1), next_of_opencv)
 
 
+def test_the_first_training_of_a_process_leaves_its_environment_alone():
+    script = (
+        "import os, shapeprior as sp; masks = sp.datasets.animals(2); before = dict(os.environ); "
+        "sp.train(masks, grid=8, augment=False); assert dict(os.environ) == before"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def read_only(array):
     array = array.copy()
     array.flags.writeable = False

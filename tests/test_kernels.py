@@ -10,10 +10,10 @@ from scipy.special import expit
 from shapeprior.kernels import appearance, context, differences, linalg, logistic, noise
 from shapeprior.kernels.neighbours import half_neighbourhood
 from shapeprior.models.mixture.local import earlier_neighbours
-from shapeprior.models.shapeodds.bound_table import KNOTS, LARGEST_GAP, PIECES
-from shapeprior.models.shapeodds.posterior import pack, softplus_bound
+from shapeprior.models.shapeodds.posterior import bound_table, pack, softplus_bound
 
 F = np.float32
+KNOTS, PIECES = bound_table()
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_the_table_bounds_softplus_tightly():
     gap = naive.piecewise(x, KNOTS, PIECES) - np.logaddexp(0, x)
     assert len(PIECES) == 20
     assert gap.min() >= 0
-    assert gap.max() <= LARGEST_GAP < 1.95e-4
+    assert gap.max() <= 1.423e-4
 
 
 @pytest.mark.parametrize(("mean", "variance"), [(0, 1), (-9, 0.3), (3, 25), (0.01, 1e-3), (30, 4)])

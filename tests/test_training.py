@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scenes import QUICK, band, bean, disc, fish, in_parts, nucleus, placed, ring
 
 import shapeprior as sp
+from shapeprior.models.mixture.clustering import components_of
 from shapeprior.testing import check_prior
 from shapeprior.training import streaming
 
@@ -83,11 +84,11 @@ def test_wrong_masks_are_named_and_do_no_harm(animals):
 
 
 def test_streamed_masks_are_learned_from(monkeypatch):
-    monkeypatch.setitem(streaming.IN_MEMORY, 2, 24)
-    monkeypatch.setitem(streaming.MINIBATCH, 2, 50)
+    monkeypatch.setattr(streaming, "IN_MEMORY", 24)
     masks = sp.datasets.animals(210, size=(48, 64))
     masks[150] = ~masks[150]
-    few, all_ = (sp.train(masks[:n], model=QUICK, augment=False, grid=(24, 32)) for n in (24, 200))
+    model = sp.models.ShapeOdds(factors=20, rounds=3)
+    few, all_ = (sp.train(masks[:n], model=model, augment=False, grid=(24, 32)) for n in (24, 200))
     before, after = (sp.evaluation.reconstruction(prior, masks[200:]) for prior in (few, all_))
     assert after.cross_entropy < 0.98 * before.cross_entropy
     assert 150 in all_.record.suspects
@@ -138,6 +139,20 @@ def test_a_mixture_tells_classes_apart(animals, tmp_path):
     assert prior.model.describe() == "a mixture of 2 ShapeOdds"
     assert [prior.robust_fit(mask).component for mask in (animals[30], rings[8])] == [0, 1]
     assert completion(prior, [animals[30], rings[8]]) > 0.9
+
+
+@pytest.mark.parametrize(("wanted", "sizes"), [(None, [30, 20, 10]), (2, [40, 20]), (1, [60])])
+def test_bisecting_k_means_finds_the_groups(wanted, sizes):
+    rng = np.random.default_rng(0)
+    centres = np.repeat(np.float32([[0, 0], [40, 0], [0, 20]]), [30, 20, 10], axis=0)
+    points = np.pad(centres, ((0, 0), (0, 8))) + rng.standard_normal((60, 10), np.float32)
+    assert np.bincount(components_of(points, wanted)).tolist() == sizes
+
+
+def test_equal_shapes_are_one_component_and_no_suspects():
+    prior = sp.train([SQUARE] * 40, model=sp.models.Mixture(2, factors=2, rounds=1), augment=False)
+    assert prior.model.describe() == "a mixture of 1 ShapeOdds"
+    assert prior.record.suspects == ()
 
 
 SQUARE = np.pad(np.ones((8, 8), bool), 4)

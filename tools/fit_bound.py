@@ -1,6 +1,6 @@
-"""Fit the minimax piecewise quadratic upper bound on softplus, and print it as Python.
+"""Fit the minimax piecewise quadratic upper bound on softplus, and write its table.
 
-    python tools/fit_bound.py > shapeprior/models/shapeodds/bound_table.py
+    python tools/fit_bound.py
 
 At the optimum every piece has the same largest gap. So, for a trial gap, lay pieces from the left,
 each as long as that gap allows, and solve for the gap at which half of them end at zero. The
@@ -8,11 +8,13 @@ identity softplus(x) = x + softplus(-x) gives the right half.
 """
 
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import brentq, linprog
 
 PIECES = 20
+TABLE = Path(__file__).parents[1] / "shapeprior/models/shapeodds/softplus_bound.csv"
 
 
 def best_piece(left, right):
@@ -48,12 +50,11 @@ def main():
     pieces = [(0.0, 0.0, gap + 1e-10), *(lifted(best_piece(*span)[0], *span) for span in spans)]
     pieces += [(a, 1 - b, c) for a, b, c in reversed(pieces)]
     knots += [-knot for knot in reversed(knots[:-1])]
-    print(f'"""A {PIECES}-piece quadratic upper bound on softplus, from tools/fit_bound.py."""\n')
-    print(f"LARGEST_GAP = {gap * 1.001:.3e}\n\nKNOTS = (")
-    print(*(f"    {float(knot)!r}," for knot in knots), sep="\n")
-    print(")\n\n# a, b, c of a·φ² + b·φ + c\nPIECES = (")
-    print(*(f"    {tuple(map(float, piece))!r}," for piece in pieces), sep="\n")
-    print(")")
+    header = (
+        f"An upper bound on softplus, from tools/fit_bound.py; its largest gap is {gap:.3e}.\n"
+        "Each piece: where it starts, and a, b, c of a*x^2 + b*x + c"
+    )
+    np.savetxt(TABLE, np.c_[[-np.inf, *knots], pieces], "%.17g", ",", header=header)
 
 
 if __name__ == "__main__":

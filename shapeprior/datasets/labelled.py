@@ -4,10 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Spacing, as_spacing
-from .shapes import check_size, silhouette, skeleton
+from .shapes import body_parts, check_size, silhouette
 
-# Which of a skeleton's limbs have each label. Later parts are painted over earlier ones.
-_LIMBS = {4: slice(9, 10), 3: slice(5, 9), 2: slice(1, 5), 1: slice(0, 1)}
 _ROOM = (2.5, 2.9)  # rows and columns that hold any skeleton, in its own units
 
 FIELD = (40.0, 64.0, 40.0)  # mm
@@ -32,9 +30,8 @@ def animal_parts(
     for labels in maps:
         unit = rng.uniform(0.85, 1) * np.min(np.divide(size, _ROOM))
         middle = np.append(size[::-1] * rng.uniform(0.47, 0.53, 2), 0)
-        limbs = [unit * limb + middle for limb in skeleton(rng)]
-        for label, own in _LIMBS.items():
-            labels[silhouette(limbs[own], size)] = label
+        for label, part in reversed(list(enumerate(body_parts(rng), 1))):  # the body is on top
+            labels[silhouette([unit * limb + middle for limb in part], size)] = label
     return list(maps)
 
 

@@ -57,15 +57,20 @@ def limb(root: ArrayLike, angles: ArrayLike, lengths: ArrayLike, radii: ArrayLik
 
 def skeleton(rng: np.random.Generator, strides: float = 0.0) -> list[Limb]:
     """An animal in its own units, after it has walked that many `strides`."""
+    return [one for part in body_parts(rng, strides) for one in part]
+
+
+def body_parts(rng: np.random.Generator, strides: float = 0.0) -> list[list[Limb]]:
+    """The limbs of a `skeleton`: of its body, its neck and head, its legs and its tail."""
     half, girth = rng.uniform(0.36, 0.44), rng.uniform(0.185, 0.225)
     torso = np.array(
         [(-half, 0, girth), (-0.1, 0.04, girth), (0.2, 0.02, 0.9 * girth), (half, -0.02, girth)]
     )
     return [
-        torso,
-        *_neck_and_head(-half, rng),
-        *_legs(half, strides, rng),
-        _tail(half + 0.8 * girth, rng),
+        [torso],
+        _neck_and_head(-half, rng),
+        _legs(half, strides, rng),
+        [_tail(half + 0.8 * girth, rng)],
     ]
 
 

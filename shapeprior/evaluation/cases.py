@@ -48,10 +48,11 @@ class Case:
         return prior.infer(evidence, **self.options(prior))
 
     def robust_fit(self, prior: ShapePrior, method: str) -> Fit:
-        options = self.options(prior) | ({} if method == "robust" else {"method": method})
-        return prior.robust_fit(
-            self.mask, known=None if self.known.all() else self.known, **options
-        )
+        options = self.options(prior)
+        if method != "robust":
+            options["method"] = method
+        known = None if self.known.all() else self.known
+        return prior.robust_fit(self.mask, known=known, **options)
 
     def score(self, probability: np.ndarray) -> Score:
         window = surroundings(self.mask)

@@ -61,7 +61,7 @@ def adam_ascent(
     values: np.ndarray,
     gradient: np.ndarray,
     moments: np.ndarray,
-    memories: tuple[float, float],
+    betas: tuple[float, float],
     rate: float,
     decay: float,
 ) -> None:
@@ -70,7 +70,7 @@ def adam_ascent(
     `moments` is ``(2, size)``. `gradient` is overwritten by the step that was taken.
     """
     first, second = moments[0], moments[1]
-    fast, slow = F(1 - memories[0]), F(1 - memories[1])
+    fast, slow = F(1 - betas[0]), F(1 - betas[1])
     for i in range(values.size):
         slope = gradient[i] - F(decay) * values[i]
         first[i] += fast * (slope - first[i])

@@ -10,13 +10,13 @@ import numpy as np
 from .jit import inline, kernel
 
 F = np.float32
-_SATURATED = 20.0  # the sigmoid is within 2e-9 of 0 or 1 beyond this, and nothing goes subnormal
+SATURATED = 20.0  # the sigmoid is within 2e-9 of 0 or 1 beyond this, and nothing goes subnormal
 
 
 @inline
 def _decay(x: np.float32) -> np.float32:
     """exp(-|x|), as a Taylor series squared four times: `math.exp` would not vectorise."""
-    t = min(abs(x), F(_SATURATED)) * F(1 / 16)
+    t = min(abs(x), F(SATURATED)) * F(1 / 16)
     tail = F(1 / 24) + t * (F(1 / 120) + t * (F(1 / 720) + t * F(1 / 5040)))
     e = F(1) / (F(1) + t * (F(1) + t * (F(1 / 2) + t * (F(1 / 6) + t * tail))))
     e *= e

@@ -9,6 +9,7 @@ object's count was, and sum to at most that count; the rest is "any part". So ``
 always the binary view, which is all that pose and repair need, and a model with parts accepts both.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,6 +18,14 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+MIN_PROBABILITY = 1e-3  # keeps log-odds finite, at a cost of at most a thousandth of a nat a cell
+SAMPLE_SIZE = 200  # shapes are enough for a statistic of the training set
+
+
+def sample_step(count: int) -> int:
+    """The stride that takes at most `SAMPLE_SIZE` of so many shapes."""
+    return math.ceil(count / SAMPLE_SIZE)
 
 
 class Progress(Protocol):

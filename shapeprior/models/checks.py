@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-SMALLEST, LARGEST = 1e-6, 1e6  # of a width or scale: their squares must fit float32
+LARGEST = 1e6  # of a width or scale, and of its inverse: their squares must fit float32
 
 
 def require_choice(choices: Collection[object], **settings: object) -> None:
@@ -25,9 +25,11 @@ def require_whole(least: int, *, optional: bool = False, **settings: object) -> 
 
 def require_positive(*, optional: bool = False, **settings: object) -> None:
     for name, value in settings.items():
-        positive = isinstance(value, Real) and SMALLEST <= float(value) <= LARGEST
+        positive = isinstance(value, Real) and 1 / LARGEST <= float(value) <= LARGEST
         if not (positive or (optional and value is None)):
-            raise ValueError(f"{name} must lie between {SMALLEST:g} and {LARGEST:g}, not {value!r}")
+            raise ValueError(
+                f"{name} must lie between {1 / LARGEST:g} and {LARGEST:g}, not {value!r}"
+            )
 
 
 def require_binary(counts: np.ndarray, model: str) -> None:

@@ -2,21 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ..kernels.logistic import sigmoid
-from .base import Examples, Model, Posterior, Progress
+from .base import Examples, Model, Posterior, Progress, sample_step
 from .checks import require_binary, require_positive
-from .embedding import depth, filled, log_likelihood
-
-BANDWIDTHS = (0.18, 0.25, 0.35, 0.5, 0.7, 1.0)
-WIDTHS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
-BANDWIDTH, WIDTH = 1.0, 0.5  # for a single shape, with nothing to choose by
-MOST_HELD_OUT = 128  # shapes: plenty to choose two numbers
+from .embedding import DEFAULT_WIDTH, best_width, depth, filled, log_likelihood
 
 
 @dataclass(frozen=True)
@@ -78,12 +72,13 @@ class KDE(Model):
 
     def _distances(self, fields: np.ndarray, total: np.ndarray) -> np.ndarray:
         """From each flat field to each map: the mean squared difference where `total` is seen."""
-        say = total / max(total.sum(), 1)
-        own = np.square(fields) @ say
-        return own[:, None] - 2 * (fields * say) @ self._flat.T + self._squares @ say
+        weight = total / max(total.sum(), 1)
+        own = np.square(fields) @ weight
+        return own[:, None] - 2 * (fields * weight) @ self._flat.T + self._squares @ weight
 
     def _weights(self, distances: np.ndarray) -> np.ndarray:
-        weights = softmax(distances / (-2 * self._nearest * (self.bandwidth or BANDWIDTH) ** 2), -1)
+        assert self.bandwidth, "`learn` chooses one"
+        weights = softmax(distances / (-2 * self._nearest * self.bandwidth**2), -1)
         return np.where(weights > 1e-12, weights, 0)  # subnormal numbers are slow
 
     def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
@@ -91,23 +86,22 @@ class KDE(Model):
         shares, source, given = filled(examples.counts), examples.source, examples.originals
         model = replace(self, _maps=depth(shares).astype(np.float16))
         if len(given) == 1:
-            return replace(model, bandwidth=self.bandwidth or BANDWIDTH, width=self.width or WIDTH)
-        maps, given = model._flat, given[:: -(-len(given) // MOST_HELD_OUT)]
+            # Its only kernel has all the weight, at any bandwidth.
+            return replace(model, bandwidth=self.bandwidth or 1, width=self.width or DEFAULT_WIDTH)
+        maps, given = model._flat, given[:: sample_step(len(given))]
         distances = model._distances(maps[given], np.ones_like(maps[0]))
         distances[source[given, None] == source] = np.inf  # a shape and its copies are left out
         model = replace(model, _nearest=max(float(distances.min(1).mean()), 1e-3))
         truths = shares[given].reshape(len(given), -1)
 
-        def held_out_likelihood(candidate: KDE) -> float:
-            return log_likelihood(candidate._weights(distances) @ maps / candidate.width, truths, 1)
+        def width_and_likelihood(bandwidth: float) -> tuple[float, float]:
+            depths = replace(model, bandwidth=bandwidth)._weights(distances) @ maps
+            if self.width:
+                return self.width, log_likelihood(depths / self.width, truths, 1)
+            return best_width(lambda width: log_likelihood(depths / width, truths, 1))
 
-        choices = product(
-            [self.bandwidth] if self.bandwidth else BANDWIDTHS,
-            [self.width] if self.width else WIDTHS,
-        )
-        return max(
-            (replace(model, bandwidth=b, width=w) for b, w in choices), key=held_out_likelihood
-        )
+        bandwidth = self.bandwidth or best_width(lambda tried: width_and_likelihood(tried)[1])[0]
+        return replace(model, bandwidth=bandwidth, width=width_and_likelihood(bandwidth)[0])
 
     def infer(
         self, counts: np.ndarray, init: Posterior | None = None, steps: int | None = None

@@ -9,20 +9,19 @@ from scipy.special import logit, ndtr
 
 from ..kernels.linalg import invert_plus_identity
 from ..kernels.logistic import sharpness_of, sigmoid
-from .base import Examples, Model, Posterior, Progress
+from .base import MIN_PROBABILITY, Examples, Model, Posterior, Progress
 from .checks import require_binary, require_choice, require_positive, require_whole
-from .embedding import depth, filled, log_likelihood
+from .embedding import DEFAULT_WIDTH, best_width, depth, filled, log_likelihood
 from .shapeodds.posterior import Basis
 from .subspace import principal_components
 
-WIDTHS = {
-    "distance": (0.06, 0.12, 0.18, 0.25, 0.35, 0.5, 1.0),
-    "gaussian": (0.2, 0.3, 0.4, 0.5, 0.7, 1.0),
-}
 FOLDS = 4
-FLOOR = 1e-3  # probabilities are clamped this far from 0 and 1
 NOISE = 0.01  # of the fields' variance, in a cell that was fully seen: nearly a plain projection
 REFILLS = 3  # a field depends on the unknown cells too, so they are filled and projected in turn
+
+
+def _clamped_logit(p: np.ndarray) -> np.ndarray:
+    return logit(p.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
 
 
 def _mean_above(level: float, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -69,7 +68,7 @@ class PCA(Model):
 
     def __post_init__(self) -> None:
         require_choice(("log-odds", "probabilities"), space=self.space)
-        require_choice(WIDTHS, embedding=self.embedding)
+        require_choice(("distance", "gaussian"), embedding=self.embedding)
         require_positive(width=self.width, optional=True)
         require_whole(1, factors=self.factors)
 
@@ -84,7 +83,7 @@ class PCA(Model):
             fields = log_odds if self.space == "log-odds" else sigmoid(log_odds)
         else:
             blurred = ndi.gaussian_filter(shares, self.width, axes=range(1, shares.ndim))
-            fields = logit(blurred.clip(FLOOR, 1 - FLOOR)) if self.space == "log-odds" else blurred
+            fields = _clamped_logit(blurred) if self.space == "log-odds" else blurred
         return fields.reshape(len(shares), -1)
 
     def _log_odds(self, mean: np.ndarray, variance: np.ndarray | None = None) -> np.ndarray:
@@ -93,7 +92,7 @@ class PCA(Model):
             return mean if variance is None else mean * sharpness_of(variance)
         if variance is not None:
             mean = _mean_above(0, mean, variance) - _mean_above(1, mean, variance)
-        return logit(mean.clip(FLOOR, 1 - FLOOR)).astype(np.float32)
+        return _clamped_logit(mean).astype(np.float32)
 
     def _held_out_likelihood(self, shares: np.ndarray, examples: Examples) -> float:
         """Of each given shape under its projection, with its fold and their copies left out."""
@@ -110,14 +109,13 @@ class PCA(Model):
 
     def learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Self:
         require_binary(examples.counts, "PCA")
-        shares, widths = filled(examples.counts), WIDTHS[self.embedding]
-        model = replace(self, width=self.width or widths[len(widths) // 2])
-        if self.width is None and len(examples.originals) > 1:
-            scores = []
-            for width in widths:
-                scores += [replace(self, width=width)._held_out_likelihood(shares, examples)]
-                progress(len(scores) / len(widths))
-            model = replace(self, width=widths[np.argmax(scores)])
+        shares, width = filled(examples.counts), self.width
+        if width is None and len(examples.originals) > 1:
+            width, _ = best_width(
+                lambda tried: replace(self, width=tried)._held_out_likelihood(shares, examples)
+            )
+        model = replace(self, width=width or DEFAULT_WIDTH)
+        progress(1.0)
         rows = principal_components(model._embed(shares), self.factors)[0]
         return replace(model, _basis=Basis(rows), _grid=shares.shape[1:])
 
@@ -125,7 +123,7 @@ class PCA(Model):
         self, counts: np.ndarray, init: Posterior | None = None, steps: int | None = None
     ) -> Posterior:
         basis, total = self._basis, (counts[0] + counts[1]).reshape(1, -1)
-        # A cell that is seen in part is noisier, up to having no say at all.
+        # A cell that is seen in part is noisier, up to having no weight at all.
         seen = total.clip(0, 1)
         precision = seen / (_variance(basis) * (NOISE * seen + 1 - seen))
         covariance = invert_plus_identity(basis.precisions(precision))[0]
@@ -143,7 +141,7 @@ class PCA(Model):
         mean = self._basis.log_odds(latent)
         log_odds = self._log_odds(mean)
         noise = sigmoid(log_odds) * sigmoid(-log_odds)
-        unclamped = np.abs(mean - 0.5) < 0.5 - FLOOR
+        unclamped = np.abs(mean - 0.5) < 0.5 - MIN_PROBABILITY
         information = total * (noise if self.space == "log-odds" else unclamped / noise)
         log_det = invert_plus_identity(self._basis.precisions(information[None]))[1][0]
         return log_likelihood(log_odds, ones, total) - float(latent @ latent + log_det) / 2

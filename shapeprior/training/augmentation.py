@@ -6,7 +6,7 @@ from ..models.base import Examples
 from ..registration.locating import as_binary
 from .alignment import Alignment
 from .shapes import Shape
-from .suspects import WEIGHT
+from .suspects import SUSPECT_WEIGHT
 
 # Standard deviations, as shares of the grid's extent along each axis.
 STRAIN = 0.04
@@ -16,8 +16,8 @@ KNOTS = 5  # along each axis of the elastic field
 KNOT_VARIANCE = 0.4  # of a knot's reach, in the knots' spacing: neighbours blend smoothly
 
 COPIES_PER_SHAPE = 60
-FEWEST_EXAMPLES, MOST_EXAMPLES = 200, 2400
-MOST_VALUES = 5_000_000  # examples × cells, which bounds time and memory
+MIN_EXAMPLES, MAX_EXAMPLES = 200, 2400
+MAX_VALUES = 5_000_000  # examples × cells, which bounds time and memory
 
 
 def _bumps(size: int) -> np.ndarray:
@@ -64,8 +64,8 @@ def make_examples(
 ) -> Examples:
     """The shapes and their seeds on the grid, then as many deformed copies as pay their way."""
     frame, given = alignment.frame, len(shapes)
-    wanted = np.clip(COPIES_PER_SHAPE * given, FEWEST_EXAMPLES, MOST_EXAMPLES)
-    total = max(given, min(wanted, int(MOST_VALUES // np.prod(frame.grid)))) if augment else given
+    wanted = np.clip(COPIES_PER_SHAPE * given, MIN_EXAMPLES, MAX_EXAMPLES)
+    total = max(given, min(wanted, int(MAX_VALUES // np.prod(frame.grid)))) if augment else given
     usual = np.setdiff1d(range(given), list(alignment.suspects))
     source = np.r_[:given, np.resize(usual, total - given)]
     deformations = Deformations(alignment, rng)
@@ -79,7 +79,7 @@ def make_examples(
         counts[index] = as_binary(seen) if alignment.space is None and cells is not None else seen
         if seeds is not None:
             seeds[index] = _followed(seeds[index], matrix, cells)
-    counts[list(alignment.suspects)] *= WEIGHT
+    counts[list(alignment.suspects)] *= SUSPECT_WEIGHT
     return Examples(counts, source, seeds)
 
 

@@ -8,24 +8,23 @@ import numpy as np
 from ..geometry.pose import Frame, Pose, as_floats, degrees_of, mirror, rotation
 from ..geometry.resample import Pyramid, blur
 from ..registration.pose_space import PoseSpace
+from .grids import usual_side
 from .shapes import Shape
 
 UPRIGHT = 30.0  # degrees that shapes may lean and still count as the same way up
-MOST, LEANING = 0.8, 45.0  # a set has a usual way up if this share leans by fewer degrees
 ANY_ANGLE = 180.0
-TURNING_PAYS = 0.6  # any angle is allowed once that cuts the mismatch to this share,
-LEAST_GAIN = 0.01  # and by this much more, so that round shapes are not turned for nothing
-REVERSAL_PAYS = 0.85  # a shape is mirrored or turned about if that cuts its mismatch to this share
+ROTATION_RATIO = 0.6  # any angle is allowed once that cuts the mismatch to this share,
+MIN_ROTATION_GAIN = 0.01  # and by this much more, so that round shapes are not turned for nothing
+REVERSAL_RATIO = 0.85  # a shape is mirrored or turned about if that cuts its mismatch to this share
 RESAMPLING_MISMATCH = 0.002  # added to all, so that a perfect match still prefers no mirror
 FREE_MIRROR = 0.5  # the share of mirrored shapes at which neither facing costs anything
 REGISTERED_OVERLAP, REGISTERED_MIRRORED = 0.7, 0.1  # at least, and at most
-THUMBNAIL = {2: 32, 3: 14}  # cells along each axis
 THUMBNAIL_RADII, THUMBNAIL_BLUR = 4.6, 0.7  # its width, which holds a shape at any angle; cells
-ANGLE_STEP, ROUNDS = 6.0, 3
+ROUNDS = 3  # of matching the shapes to their mean
 
 
 @dataclass(frozen=True)
-class Freedom:
+class PoseLimits:
     """What the caller allows of a pose. None leaves it to the data."""
 
     max_angle: float | None
@@ -41,29 +40,33 @@ def as_max_angle(rotation: object) -> float | None:
     return None if rotation == "auto" else ANY_ANGLE
 
 
-def orient(shapes: list[Shape], freedom: Freedom) -> tuple[list[Pose], PoseSpace, bool]:
+def orient(shapes: list[Shape], limits: PoseLimits) -> tuple[list[Pose], PoseSpace, bool]:
     """Coarse poses, the space in which to refine them, and whether the set is registered."""
     ndim, typical = len(shapes[0].image_shape), np.median([shape.radius for shape in shapes])
     centred = [
-        Pose(s.centroid, scale=s.radius / typical if freedom.free_scale else 1.0, spacing=s.spacing)
+        Pose(s.centroid, scale=s.radius / typical if limits.free_scale else 1.0, spacing=s.spacing)
         for s in shapes
     ]
-    either_way = ndim == 2 if freedom.mirrors is None else freedom.mirrors
-    max_angle = UPRIGHT if freedom.max_angle is None else freedom.max_angle
-    space = PoseSpace(max_angle, FREE_MIRROR * either_way, freedom.free_scale)
+    either_way = ndim == 2 if limits.mirrors is None else limits.mirrors
+    max_angle = UPRIGHT if limits.max_angle is None else limits.max_angle
+    space = PoseSpace(max_angle, FREE_MIRROR * either_way, limits.free_scale)
     thumbnails = _Thumbnails(shapes, centred, typical)
     oriented, mismatch = thumbnails.orient(space)
-    if freedom.max_angle is None and ndim == 2:
+    if limits.max_angle is None and ndim == 2:
         turning = replace(space, max_angle=ANY_ANGLE)
         turned, less = thumbnails.orient(turning)
-        if less < TURNING_PAYS * mismatch - LEAST_GAIN:
+        if less < ROTATION_RATIO * mismatch - MIN_ROTATION_GAIN:
             oriented, space = turned, turning
     poses = recentred(oriented, shapes)
     registered = _is_registered(shapes, poses)
-    if freedom.mirrors is None and either_way and registered:
+    if limits.mirrors is None and either_way and registered:
         space = replace(space, mirror_share=0.0)
         poses = recentred(thumbnails.orient(space)[0], shapes)
     return poses, space, registered
+
+
+def _thumbnail_side(ndim: int) -> int:
+    return int(usual_side(ndim) / 2)
 
 
 def _is_registered(shapes: list[Shape], poses: list[Pose]) -> bool:
@@ -73,7 +76,8 @@ def _is_registered(shapes: list[Shape], poses: list[Pose]) -> bool:
     if np.mean([pose.mirrored for pose in poses]) >= REGISTERED_MIRRORED:
         return False
     size = np.array(shapes[0].image_shape)
-    frame = Frame.centered((THUMBNAIL[2],) * len(size), size / THUMBNAIL[2])
+    side = _thumbnail_side(2)  # of volumes too, since this takes in the whole image
+    frame = Frame.centered((side,) * len(size), size / side)
     middle = Pose(as_floats((size - 1) / 2))
     maps = np.array([shape.seen(middle, frame)[1].ravel() for shape in shapes])
     others = (maps.sum(0) - maps) / (len(maps) - 1)
@@ -86,7 +90,7 @@ class _Thumbnails:
 
     def __init__(self, shapes: list[Shape], poses: list[Pose], radius: float) -> None:
         ndim, self._poses = len(poses[0].center), poses
-        size = THUMBNAIL[ndim]
+        size = _thumbnail_side(ndim)
         self._frame = Frame.centered((size,) * ndim, np.full(ndim, THUMBNAIL_RADII * radius / size))
         views = map(Shape.seen, shapes, poses, [self._frame] * len(shapes))
         self._maps = np.array([blur(view[1], THUMBNAIL_BLUR) for view in views])
@@ -98,9 +102,10 @@ class _Thumbnails:
 
     def orient(self, space: PoseSpace) -> tuple[list[Pose], float]:
         """Each shape's best orientation, and the mean mismatch (1 - cosine) that remains."""
-        options = space.orientations(self._maps.ndim - 1, ANGLE_STEP)
+        step = np.degrees(THUMBNAIL_RADII / _thumbnail_side(2))  # moves the typical pixel by a cell
+        options = space.orientations(self._maps.ndim - 1, step)
         flat = _unit_rows(self._maps)
-        penalty = np.array([1 / REVERSAL_PAYS if o.mirrored else 1.0 for o in options])
+        penalty = np.array([1 / REVERSAL_RATIO if o.mirrored else 1.0 for o in options])
         template = self._maps[np.argmax(flat @ flat.mean(0))]
         for _ in range(ROUNDS):
             views = _unit_rows(np.array([self._moved(template, o.orientation.T) for o in options]))
@@ -121,7 +126,7 @@ def recentred(poses: list[Pose], shapes: list[Shape]) -> list[Pose]:
     flip = mirror(ndim, bool(np.mean([pose.mirrored for pose in poses]) > 0.5))
     unmirrored = [pose.oriented(pose.orientation @ flip) for pose in poses]
     leans = np.array([degrees_of(mirror(ndim, p.mirrored) @ p.orientation) for p in unmirrored])
-    if np.quantile(np.abs(leans), MOST) < LEANING:
+    if np.median(np.abs(leans)) <= UPRIGHT:
         turn = rotation(-np.median(leans, axis=0))
     else:  # no usual way up: lay the long axis along the columns, so that the grid can be narrow
         spreads = [

@@ -15,7 +15,7 @@ from .alignment import as_given, congeal
 from .augmentation import make_examples
 from .grids import as_grid
 from .holding_out import hold_out
-from .orientation import Freedom, as_max_angle
+from .orientation import PoseLimits, as_max_angle
 from .progress import progress_bar
 from .run import Run
 from .shapes import Given, seeds_of
@@ -106,7 +106,7 @@ def train(
         else:
             by_default = False if len(given.labels) > 1 else None  # a left part is no right one
             mirrors = by_default if mirror == "auto" else bool(mirror)
-            freedom = Freedom(max_angle, mirrors, free_scale=scale == "auto")
+            freedom = PoseLimits(max_angle, mirrors, free_scale=scale == "auto")
             aligned = congeal(shapes, freedom, as_grid(grid, given.ndim))
         points = None if seeds is None else seeds_of(shapes, seeds)
         examples = make_examples(shapes, aligned, points, bool(augment), generator)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.boltzmann import one_hot_draws
-from ...kernels.logistic import sigmoid
+from ...kernels.logistic import SATURATED, sigmoid
+from ..base import MIN_PROBABILITY
 
-NEGLIGIBLE = np.float32(-30)  # a log-probability below this would only breed slow subnormals
-ROUNDING = 1e-3  # of a cell's mass
+NEGLIGIBLE = np.float32(-SATURATED)  # a lower log-probability would only breed slow subnormals
 
 
 def softplus(x: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ class Evidence:
     @property
     def is_complete(self) -> bool:
         """Whether nothing but rounding error is left for the machine to fill in."""
-        return max(self.unlabelled.max(), self.unknown.max()) < ROUNDING
+        return max(self.unlabelled.max(), self.unknown.max()) < MIN_PROBABILITY
 
     def expected(self, logits: np.ndarray) -> np.ndarray:
         """The mean of the visible layer, given its input."""
@@ -96,4 +96,8 @@ class Evidence:
         return (cells + self.unknown * softplus(log_odds)).sum((1, 2, 3), float)
 
 
-NOTHING = Evidence(*np.array([0, 0, 1], np.float32).reshape(3, 1, 1, 1, 1))
+NOTHING = Evidence(
+    labelled=np.zeros((), "f"),
+    unlabelled=np.zeros((), "f"),
+    unknown=np.ones((), "f"),
+)

@@ -11,7 +11,7 @@ from ...kernels.logistic import sigmoid
 from .evidence import Evidence, coin_flips, softplus
 from .machine import Machine, State
 
-HIDDEN_SWEEPS = 2  # between the hidden layers for each sweep of the visible one, which costs more
+SWEEPS = 2  # of an E-step; and of the hidden layers for each of the visible one, which costs more
 
 
 def mean_field(
@@ -34,7 +34,7 @@ def _settle_hidden(
     """Equations 14 and 15 in turn."""
     if not upper.size:
         return sigmoid(from_below), from_below[:, :0]
-    for _ in range(HIDDEN_SWEEPS):
+    for _ in range(SWEEPS):
         lower = sigmoid(from_below + machine.from_upper(upper))
         upper = sigmoid(machine.upper_input(lower))
     return lower, upper

@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from ...kernels.boltzmann import adam_ascent
-from .evidence import NOTHING, ROUNDING, Evidence
-from .inference import gibbs_step, mean_field
+from ..base import MIN_PROBABILITY
+from .evidence import NOTHING, Evidence
+from .inference import SWEEPS, gibbs_step, mean_field
 from .machine import Machine, State, logits_of
 from .seeds import part_centroids, seed_pull
 
 DECAY = 2e-4  # of the weights
-MEMORIES = (0.8, 0.99)  # of Adam's two moments
-WARM_UP = 20  # iterations
-SWEEPS = 2  # of the E-step
-DRIFT = 0.05  # how fast the centres follow the data's means
-FOR_MEAN, FOR_UPPER_LAYER = 512, 2400  # examples are enough
+BETAS = (0.8, 0.99)  # how slowly Adam's two moments forget
+WARM_UP = 20  # iterations: the rate rises over these, and the centres average over as many
+MAX_UNITS = 1000  # in the lower layer, by default
+MAX_VALUES = 4_000_000  # examples × cells or units in a statistic, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class TrainingSet:
     seeds: np.ndarray | None = None
     sigma: float = 1.0
     """In cells."""
+
+    @property
+    def sample_size(self) -> int:
+        """How many examples a statistic is taken from; the given shapes come first."""
+        return min(len(self.counts), MAX_VALUES // max(self.counts[0, 0].size, MAX_UNITS))
 
     def pick(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(len(self.counts), min(count, len(self.counts)), replace=False)
@@ -44,7 +49,7 @@ class TrainingSet:
     def evidence(self, chosen: np.ndarray, visible: np.ndarray | None = None) -> Evidence:
         """Of some examples. Given q(m), a missing seed moves to its mean: the part's centroid."""
         evidence = Evidence.of(self.counts[chosen], self.parts)
-        if self.seeds is None or evidence.unlabelled.max() < ROUNDING:
+        if self.seeds is None or evidence.unlabelled.max() < MIN_PROBABILITY:
             return evidence
         seeds = self._guessed_seeds[chosen]
         if visible is not None:
@@ -54,11 +59,11 @@ class TrainingSet:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        """Of the visible layer, before any machine has a say."""
-        evidence = self.evidence(np.arange(0, len(self.counts), -(-len(self.counts) // FOR_MEAN)))
+        """Of the visible layer, from the data alone."""
+        evidence = self.evidence(np.arange(self.sample_size))
         indifferent = np.zeros((1, self.parts, *self.counts.shape[2:]), np.float32)
         seen = replace(evidence, unknown=0 * evidence.unknown).expected(indifferent)
-        return seen.sum(0) / ((1 - evidence.unknown).sum(0) + ROUNDING)
+        return seen.sum(0) / ((1 - evidence.unknown).sum(0) + MIN_PROBABILITY)
 
     def e_step(self, machine: Machine, chosen: np.ndarray, upper: np.ndarray) -> State:
         """q of equation 9 for some examples, starting from the usual state of the upper layer."""
@@ -118,14 +123,14 @@ def ascend(
     for iteration, rate in enumerate(rates, 1):
         posterior = data.e_step(machine, data.pick(batch, rng), centre.upper)
         for usual, now in zip(centre, posterior.mean(), strict=True):
-            usual += DRIFT * (now - usual)
+            usual += (now - usual) / WARM_UP
         fantasy, chains = gibbs_step(machine, NOTHING, chains, rng)
         step = gradient(machine, posterior, fantasy, centre)
-        rate *= min(iteration / WARM_UP, 1) * np.sqrt(1 - MEMORIES[1] ** iteration)
+        rate *= min(iteration / WARM_UP, 1) * np.sqrt(1 - BETAS[1] ** iteration)
         for name, values in machine.arrays.items():
             decay = DECAY if name.endswith("weights") else 0.0
             slope = step.arrays[name]  # which the kernel turns into the step that it takes
-            adam_ascent(values.ravel(), slope.ravel(), moments[name], MEMORIES, rate, decay)
+            adam_ascent(values.ravel(), slope.ravel(), moments[name], BETAS, rate, decay)
         recentre(machine, step, centre)
         yield
 
@@ -134,10 +139,8 @@ def upper_training_set(
     machine: Machine, data: TrainingSet, rng: np.random.Generator
 ) -> TrainingSet:
     """What the lower layer makes of the shapes, as one row of cells for a second machine."""
-    chosen = data.pick(FOR_UPPER_LAYER, rng)
-    nothing = np.zeros((1, 0), np.float32)
-    batches = np.array_split(chosen, -(-len(chosen) // FOR_MEAN))
-    lower = np.concatenate([data.e_step(machine, batch, nothing).lower for batch in batches])
+    no_upper_layer = np.zeros((1, 0), np.float32)
+    lower = data.e_step(machine, data.pick(data.sample_size, rng), no_upper_layer).lower
     return TrainingSet(np.stack([1 - lower, lower], 1)[:, :, None], 1)
 
 

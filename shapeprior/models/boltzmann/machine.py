@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.boltzmann import add_patches, cut_patches
+from ..base import MIN_PROBABILITY
 
-RAREST = 1e-3  # no class and no unit is taken to be rarer, so that its log-odds stay finite
 FIRST_WEIGHTS = 0.01  # their standard deviation: just enough to tell the units apart
 
 
@@ -112,4 +112,4 @@ def patch_corners(grid: tuple[int, ...], patch: tuple[int, ...]) -> np.ndarray:
 
 def logits_of(mean: np.ndarray) -> np.ndarray:
     """The log-odds against the background of the parts' probabilities ``(parts, ...)``."""
-    return np.log(mean.clip(RAREST) / (1 - mean.sum(0)).clip(RAREST))
+    return np.log(mean.clip(MIN_PROBABILITY) / (1 - mean.sum(0)).clip(MIN_PROBABILITY))

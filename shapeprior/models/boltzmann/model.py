@@ -11,11 +11,12 @@ import numpy as np
 from ..base import Examples, Model, Posterior, Progress
 from ..checks import require_positive, require_whole
 from .evidence import split
+from .inference import SWEEPS
 from .learning import TrainingSet
 from .machine import Machine
 from .schedule import Schedule
 from .storage import from_arrays, to_arrays
-from .trained import SWEEPS_PER_STEP, Trained
+from .trained import Trained
 
 SIGMA = 0.1  # held-out masks hardly tell values from 0.05 to 0.4 apart
 
@@ -90,7 +91,7 @@ class _BoltzmannMachine(Model):
             return self.trained.unobserved()
         if steps is None:
             return self.trained.by_chains(counts)
-        return self.trained.by_mean_field(counts, init, SWEEPS_PER_STEP * steps)
+        return self.trained.by_mean_field(counts, init, SWEEPS * steps)
 
     def infer_from_seeds(self, seeds: np.ndarray) -> Posterior:
         return self.trained.by_seeds(seeds)

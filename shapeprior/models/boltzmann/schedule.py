@@ -1,24 +1,21 @@
 """The three stages of training on one count of iterations, so that a run can stop and go on."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .learning import TrainingSet, ascend, stacked, upper_training_set
+from .learning import MAX_UNITS, TrainingSet, ascend, stacked, upper_training_set
 from .machine import Machine, patch_corners
 
-UNITS_PER_SIDE, UNITS_PER_SHAPE = 32, 8  # in the lower layer; the smaller number holds
-FEWEST_UNITS, MOST_UNITS = 32, 1000
-LOWER_PER_UPPER, FEWEST_UPPER = 10, 4
-OVERLAP = 1 / 8  # of the grid's side
-ITERATIONS_PER_SHAPE = 10
-FEWEST_ITERATIONS, MOST_ITERATIONS = 100, 2000
-RATE, RATE_SUITS = 0.005, 800  # Adam's, and from how many joint iterations; shorter runs hurry
-MAX_RATE = 0.015
+SHAPE_RANGE = 10, 200  # fewer or more shapes are planned for as these are
+UNITS_PER_SHAPE, ITERATIONS_PER_SHAPE = 8, 10
+LOWER_PER_UPPER = 10  # units, as in the paper
+OVERLAP = 0.125  # of the grid's side: the paper's 4 cells in 32
+RATE, SHORT_RUN = 0.005, 800  # Adam's; a run of fewer iterations takes longer steps
 REVISION = 0.4  # of the joint stage is repeated when a trained machine meets more shapes
-FINAL_RATE = 0.05  # of the first
 
 
 @dataclass(frozen=True)
@@ -36,15 +33,12 @@ class Schedule:
     @classmethod
     def plan(cls, settings: dict[str, Any], grid: tuple[int, ...], shapes: int) -> "Schedule":
         """Fill in an `SBM`'s settings: sizes from the grid, and iterations from the shapes."""
-        side = np.sqrt(np.prod(grid))
-        wanted = min(int(UNITS_PER_SIDE * side), UNITS_PER_SHAPE * shapes)
-        units = min(max(wanted, FEWEST_UNITS), MOST_UNITS)
-        chosen = {
-            "overlap": max(round(OVERLAP * side), 1),
-            "hidden": (units, max(units // LOWER_PER_UPPER, FEWEST_UPPER)),
-            "iterations": min(
-                max(ITERATIONS_PER_SHAPE * shapes, FEWEST_ITERATIONS), MOST_ITERATIONS
-            ),
+        cells, planned = math.prod(grid), int(np.clip(shapes, *SHAPE_RANGE))
+        units = min(UNITS_PER_SHAPE * planned, cells, MAX_UNITS)
+        chosen: dict[str, Any] = {
+            "overlap": max(round(OVERLAP * math.sqrt(cells)), 1),
+            "hidden": (units, math.ceil(units / LOWER_PER_UPPER)),
+            "iterations": ITERATIONS_PER_SHAPE * planned,
             **{name: value for name, value in settings.items() if value is not None},
         }
         (lower, upper), joint = chosen["hidden"], chosen["iterations"]
@@ -67,7 +61,7 @@ class Schedule:
         self, machine: Machine, data: TrainingSet, rng: np.random.Generator
     ) -> Iterator[tuple[Machine, int]]:
         """Train `machine` in place. After each iteration, yield a point to resume from."""
-        rate = np.clip(RATE * np.sqrt(RATE_SUITS / self.joint), RATE, MAX_RATE)
+        rate = RATE * np.sqrt(max(SHORT_RUN / max(self.joint, self.pretraining), 1))
         steady = np.full(self.pretraining, rate)
         first_layer = ascend(machine, data, steady[self.done :], self.batch, rng)
         for done, _ in enumerate(first_layer, self.done + 1):
@@ -79,7 +73,7 @@ class Schedule:
                 yield machine, self.pretraining  # this stage is too quick to be worth saving
             machine = stacked(machine, top, codes)
         first = max(self.done, 2 * self.pretraining)
-        falling = rate * np.linspace(1, FINAL_RATE, self.joint)[first - 2 * self.pretraining :]
+        falling = np.linspace(rate, 0, self.joint, endpoint=False)[first - 2 * self.pretraining :]
         yield machine, first
         for done, _ in enumerate(ascend(machine, data, falling, self.batch, rng), first + 1):
             yield machine, done

@@ -1,5 +1,6 @@
 """A trained machine, and the questions that it answers."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,24 +9,19 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ...kernels.logistic import sigmoid
-from ..base import Posterior
+from ..base import MIN_PROBABILITY, SAMPLE_SIZE, Posterior
 from .annealing import log_normaliser
 from .evidence import NOTHING, Evidence, probabilities, softplus, split
-from .inference import gibbs_step, log_bound, mean_field
+from .inference import SWEEPS, gibbs_step, log_bound, mean_field
 from .learning import TrainingSet, usual_state
 from .machine import Machine, State, logits_of
 from .seeds import SeedModel, likely_clicks, part_centroids
 
-REMEMBERED = 2048  # training examples at most
-REMEMBERED_VALUES = 1 << 24  # examples × classes × cells, which bounds the memory
-REFERENCE_SHAPES = 256
-CHAINS, BURN_IN, KEPT = 32, 2, 8  # from good starts, longer chains predict no better
-ANNEALING_CHAINS, ANNEALING_STEPS = 48, 3000
+CHAINS = 32
+STEPS = 10  # of a chain or of mean field: from good starts, more predict no better
+ANNEALING_STEPS = 3000
 SAMPLE_STEPS = 200  # as in the paper
-SWEEPS_PER_STEP, FULL_SWEEPS = 2, 12
 HALF_TRUSTED = 0.1  # the count at which mean-field inference believes about half of a cell
-FLOOR = 1e-4  # no average over a few hundred states can vouch for a smaller probability
-BATCH_VALUES = 1 << 20  # bounds the memory for a long stack
 
 
 def _class_log_probs(logits: np.ndarray) -> np.ndarray:
@@ -63,8 +59,7 @@ class Trained:
     def of(
         cls, machine: Machine, data: TrainingSet, originals: int, rng: np.random.Generator
     ) -> "Trained":
-        room = REMEMBERED_VALUES // ((2 + machine.parts) * data.counts[0, 0].size)
-        chosen = np.arange(min(len(data.counts), REMEMBERED, max(room, CHAINS)))
+        chosen = np.arange(data.sample_size)
         state = usual_state(machine, data, chosen)
         seed_model = None
         if machine.parts > 1:
@@ -72,14 +67,14 @@ class Trained:
             seed_model = SeedModel.learn(state.visible, seeds)
         remembered = rng.binomial(1, state.lower) > 0
         trained = cls(machine, state.mean(), remembered, 0.0, seed_model)
-        bounds = trained.log_bounds(data.counts[: min(originals, REFERENCE_SHAPES)])
+        bounds = trained.log_bounds(data.counts[: min(originals, SAMPLE_SIZE)])
         return replace(trained, reference=float(bounds.mean()))
 
     @cached_property
     def log_normaliser(self) -> float:
         """log Z. It takes seconds, so it waits until it is asked for."""
         rng = np.random.default_rng(0)
-        return log_normaliser(self.machine, self.mean, rng, ANNEALING_CHAINS, ANNEALING_STEPS)
+        return log_normaliser(self.machine, self.mean, rng, CHAINS, ANNEALING_STEPS)
 
     @cached_property
     def _remembered_shapes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -98,13 +93,11 @@ class Trained:
 
     def log_bounds(self, counts: np.ndarray) -> np.ndarray:
         """`log_bound` at its mean-field optimum, for a stack of any length."""
-        bounds = np.empty(len(counts))
-        batch = max(BATCH_VALUES // max(counts[0].size, len(self.machine.lower_bias)), 1)
-        for start in range(0, len(counts), batch):
-            evidence = Evidence.of(counts[start : start + batch], self.machine.parts)
-            lower = self._settle(evidence, None, FULL_SWEEPS)
-            bounds[start : start + batch] = log_bound(self.machine, evidence, lower)
-        return bounds
+        bounds = []
+        for batch in np.array_split(counts, math.ceil(len(counts) / SAMPLE_SIZE)):
+            evidence = Evidence.of(batch, self.machine.parts)
+            bounds.append(log_bound(self.machine, evidence, self._settle(evidence, None, STEPS)))
+        return np.concatenate(bounds)
 
     def _chains(
         self, counts: np.ndarray, seeds: np.ndarray | None
@@ -117,11 +110,11 @@ class Trained:
         lower = self.remembered[np.argsort(-scores)[:CHAINS]].astype(np.float32)
         evidence = Evidence.of(counts[None], self.machine.parts)
         visible, rng = None, np.random.default_rng(0)
-        for step in range(BURN_IN + KEPT):
+        for step in range(STEPS):
             logits = self.machine.visible_input(lower)
             if self.seed_model and seeds is not None and visible is not None:
                 logits += self.seed_model.tilt(seeds, visible)
-            if step >= BURN_IN:
+            if step >= SWEEPS:  # burnt in, as an E-step is
                 yield lower, logits
             (visible, _, _), lower = gibbs_step(self.machine, evidence, lower, rng, logits)
 
@@ -168,9 +161,9 @@ class Trained:
         counts: np.ndarray,
         states: np.ndarray | None = None,
     ) -> Posterior:
-        inside = visible.sum(0).clip(FLOOR, 1 - FLOOR)
+        inside = visible.sum(0).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
         logs = np.log([1 - inside, inside])
-        shares = visible + np.float32(FLOOR**2)
+        shares = visible + np.float32(MIN_PROBABILITY**2)
         parts = np.log(shares / shares.sum(0)) if len(visible) > 1 else None
         agreement = float(np.vdot(logs, counts[:2]))
         return Posterior(logs[1] - logs[0], latent, agreement, spread=states, parts=parts)

@@ -1,47 +1,52 @@
-"""Dividing a training set into as many components as it has kinds of shape."""
+"""Bisecting k-means, until a training set has as many components as it has kinds of shape."""
 
 import numpy as np
 
+from ..base import MIN_PROBABILITY
 from ..subspace import principal_components
 
-SEPARATED = 0.8  # of the variance along a direction lies between two real groups; a Gaussian: 0.64
-BY_CHANCE = 1.3  # over their number: how much more cleanly a few shapes may happen to divide
-FEWEST = 4  # shapes in a component
-PLENTY = 700  # shapes are enough for two components, whether or not they fall into groups
-MOST_COMPONENTS = 12
+MIN_SEPARATION = 0.8  # halving a Gaussian gives 2/π = 0.64, and a uniform spread 0.75
+MIN_SHAPES = 4  # in a component
+MAX_SHAPES = 700  # a larger component is split, whether or not its shapes fall into groups
+MAX_COMPONENTS = 12
 
 
-def _best_split(shapes: np.ndarray) -> tuple[float, np.ndarray]:
-    """The cleanest cut across a leading principal direction: how clean, and who is on one side."""
-    best, count = (0.0, np.zeros(len(shapes), bool)), len(shapes)
-    sizes = np.arange(1, count)
-    least = max(FEWEST, count // MOST_COMPONENTS)
-    for scores in principal_components(shapes, 2)[1].T:
-        ordered = np.sort(scores)
-        between = np.cumsum(ordered)[:-1] ** 2 / (sizes * (count - sizes))  # scores have variance 1
-        between[(sizes < least) | (count - sizes < least)] = 0
-        if between.max() > best[0]:
-            best = float(between.max()), scores > ordered[between.argmax()]
+def _bisect(shapes: np.ndarray) -> tuple[float, np.ndarray]:
+    """The best split along a leading principal direction: its separation, and one of its sides.
+
+    The separation is the share of that direction's variance that lies between the two sides.
+    """
+    from scipy.cluster.vq import kmeans, vq  # scikit-learn's changes the thread limits as it runs
+
+    best = 0.0, np.zeros(len(shapes), bool)
+    rows, latent = principal_components(shapes, 2)
+    varies = np.abs(rows[1:]).max(1) > MIN_PROBABILITY  # by more than rounding
+    for scores in latent.T[varies]:  # each has variance 1
+        sides, errors = vq(scores, kmeans(scores, 2, seed=0)[0])
+        separation = 1 - float(np.square(errors).mean())
+        if separation > best[0] and np.bincount(sides, minlength=2).min() >= MIN_SHAPES:
+            best = separation, sides > 0
     return best
+
+
+def _is_due(separation: float, side: np.ndarray) -> bool:
+    """Few shapes may divide cleanly by chance, so they must clear the bar by one shape's share."""
+    return len(side) > MAX_SHAPES or separation > MIN_SEPARATION + 1 / len(side)
 
 
 def components_of(shapes: np.ndarray, wanted: int | None) -> np.ndarray:
     """A component for each row of `shapes`, numbered from the largest."""
     groups = [np.arange(len(shapes))]
-    while len(groups) < (wanted or MOST_COMPONENTS):
-        splits = [
-            (*_best_split(shapes[g]), i) for i, g in enumerate(groups) if len(g) >= 2 * FEWEST
-        ]
-        due = [
-            (clean * len(side), side, index)
-            for clean, side, index in splits
-            if side.any()
-            and (wanted or len(side) > PLENTY or clean > SEPARATED + BY_CHANCE / len(side))
-        ]
+    splits = [_bisect(shapes)]
+    while len(groups) < (wanted or MAX_COMPONENTS):
+        due = [i for i, split in enumerate(splits) if split[0] and (wanted or _is_due(*split))]
         if not due:
             break
-        _, side, index = max(due, key=lambda split: split[0])
-        groups[index : index + 1] = groups[index][side], groups[index][~side]
+        index = max(due, key=lambda i: splits[i][0] * len(groups[i]))
+        group, (_, side) = groups.pop(index), splits.pop(index)
+        for half in group[side], group[~side]:
+            groups.append(half)
+            splits.append(_bisect(shapes[half]))
     labels = np.empty(len(shapes), int)
     for label, group in enumerate(sorted(groups, key=len, reverse=True)):
         labels[group] = label

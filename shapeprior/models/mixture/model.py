@@ -8,17 +8,16 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logsumexp
 
-from ...kernels.logistic import sigmoid
+from ...kernels.logistic import SATURATED, sigmoid
 from ..base import Examples, Model, Posterior, Progress
 from ..checks import require_whole
 from ..shapeodds import ShapeOdds
 from ..shapeodds.classes import as_questions
+from ..shapeodds.posterior import COLD_STEPS
 from .clustering import components_of
 from .local import LocalTerm, learn_local_term
 
 CANDIDATES = 3  # components that are fitted to an input, chosen by how well their means agree
-CATCHING_UP = 2  # more steps for a component that starts cold
-DECIDED = 30.0  # log-odds of a cell that sampling has already drawn
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ class Mixture(Model):
         beliefs = []
         for index in tried:
             warm = self._own(init, index)
-            allowed = steps + CATCHING_UP if steps and not warm else steps
+            allowed = max(steps, COLD_STEPS) if steps and not warm else steps
             beliefs.append(self._members[index].infer(counts, warm, allowed))
         joint = np.array(
             [self._log_weights[i] + b.log_evidence for i, b in zip(tried, beliefs, strict=True)]
@@ -143,7 +142,7 @@ class Mixture(Model):
         if self._local is None:
             return log_odds
         shapes = self._local.draw(log_odds.reshape(n, -1), rng).reshape(log_odds.shape)
-        return np.where(shapes, np.float32(DECIDED), np.float32(-DECIDED))
+        return np.where(shapes, np.float32(SATURATED), np.float32(-SATURATED))
 
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays = {f"basis{i}": m.to_arrays()[1]["basis"] for i, m in enumerate(self._members)}

@@ -1,7 +1,7 @@
 """The paper's robust inference (equations 31 to 37), by graduated non-convexity.
 
 Each cell has an energy: its own share of the bound, negated. The sum of a bounded function ρ of
-those energies is minimised, so that a cell that the model cannot explain loses its say.
+those energies is minimised, so that a cell that the model cannot explain loses its influence.
 """
 
 from dataclasses import dataclass
@@ -13,13 +13,12 @@ from scipy.special import expit
 from ...kernels.logistic import sharpness_of
 from ..base import Posterior
 from ..embedding import log_likelihood
-from .posterior import Basis, softplus_bound
+from .posterior import MAX_STEPS, Basis, softplus_bound
 
 LAST_KAPPA = 0.5  # the paper names none; this is the usual constant of the Bianco–Yohai estimator
 KAPPA_RATIO = 3.0  # from one stage to the next
-STAGE_STEPS = 30
 TOLERANCE = 1e-4  # of the energy, in a step
-TINY = 1e-6  # a variance for cells that no factor moves
+MIN_VARIANCE = 1e-6  # for cells that no factor moves
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class RobustEnergy:
 
     def cells(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each cell's energy (36, 37), and its derivatives in the mean (34) and variance (35)."""
-        prior_variance = self.basis.prior_variance.astype(float) + TINY
+        prior_variance = self.basis.prior_variance.astype(float) + MIN_VARIANCE
         shift, ratio = mean - self.basis.offset, variance / prior_variance
         divergence = (ratio - np.log(ratio) - 1 + shift**2 / prior_variance) / 2
         softplus = softplus_bound if self.piecewise else softplus_estimate
@@ -97,7 +96,7 @@ class RobustEnergy:
 
     def moments(self, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Equation 9, from a state times the loadings."""
-        variance = np.einsum("ld,ld->d", fields[1:], fields[1:]).astype(float) + TINY
+        variance = np.einsum("ld,ld->d", fields[1:], fields[1:]).astype(float) + MIN_VARIANCE
         return fields[0].astype(float) + self.basis.offset, variance
 
 
@@ -110,7 +109,7 @@ def _descend(
         value, gradient = energy(state + move.reshape(state.shape) @ whitening, kappa)
         return value, (gradient @ whitening.T).ravel()
 
-    options = {"maxiter": STAGE_STEPS, "ftol": TOLERANCE, "maxcor": 5}
+    options = {"maxiter": MAX_STEPS, "ftol": TOLERANCE, "maxcor": 5}
     found = minimize(whitened, np.zeros(state.size), jac=True, method="L-BFGS-B", options=options)
     return state + found.x.reshape(state.shape) @ whitening, bool(found.success)
 
@@ -122,7 +121,7 @@ def bianco_yohai(energy: RobustEnergy, last_kappa: float = LAST_KAPPA) -> Robust
     """
     basis, identity = energy.basis, np.eye(energy.basis.factors)
     # Every row of the state has about this Hessian, which comes from equation 37.
-    hessian = basis.precisions(1 / (basis.prior_variance[None] + TINY))[0]
+    hessian = basis.precisions(1 / (basis.prior_variance[None] + MIN_VARIANCE))[0]
     whitening = np.linalg.inv(np.linalg.cholesky(hessian + 1e-3 * identity))
 
     def moments(state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

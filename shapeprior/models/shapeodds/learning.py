@@ -9,16 +9,14 @@ from ...geometry.resample import blur
 from ...kernels.linalg import packed_products
 from ..base import Progress
 from ..subspace import principal_components
-from .posterior import TILE, Basis, Beliefs, PairedBasis, batches, pack, packing
+from .posterior import COLD_STEPS, TILE, Basis, Beliefs, PairedBasis, batches, pack, packing
 from .smoothness import Smoothness
 
 SOLVER_STEPS = 8  # the next round resumes the solve, so each may stop early
-COLD_STEPS = 4  # bring a posterior from the prior to near its optimum
 START_CONTRAST = 12.0  # log-odds from background to object in the first basis
 # EM's slowest change is a steady sharpening of all log-odds, so the first rounds anticipate it.
 SHARPENING, SHARPENED_ROUNDS = 1.12, 8
-LONGEST_STEP = 5.0  # of a cell's log-odds: a saturated cell has no curvature to hold Newton back
-SETTLING_UPDATES = 5  # of the hyperparameters, to recover those of an earlier basis
+MAX_STEP = 5.0  # of a cell's log-odds: a saturated cell has no curvature to hold Newton back
 FORGETTING = 0.7  # minibatch t gets the weight t^-0.7, as stochastic approximation asks
 
 
@@ -69,24 +67,20 @@ def maximise(
     rows: np.ndarray, statistics: Statistics, prior: Smoothness, steps: int = SOLVER_STEPS
 ) -> np.ndarray:
     """The M-step: a Newton step on equation 14, by preconditioned conjugate gradients."""
+    from scipy.sparse.linalg import LinearOperator, cg  # only training needs it
 
-    def times(vectors: np.ndarray) -> np.ndarray:
-        return packed_products(statistics.hessians, vectors) + prior.times(vectors)
+    def times(flat: np.ndarray) -> np.ndarray:
+        vectors = flat.reshape(rows.shape)
+        return (packed_products(statistics.hessians, vectors) + prior.times(vectors)).ravel()
 
-    scale = 1 / (statistics.diagonal() + prior.diagonal(rows.shape[1]))
-    move, residual = np.zeros_like(rows), statistics.targets - times(rows)
-    direction, last = np.zeros_like(rows), np.float32(1)
-    for _ in range(steps):
-        scaled = scale * residual
-        size = np.vdot(residual, scaled)
-        if size < 1e-10:
-            break
-        direction, last = scaled + size / last * direction, size
-        response = times(direction)
-        length = size / np.vdot(direction, response)
-        move += length * direction
-        residual -= length * response
-    return rows + move / (np.linalg.norm(move, axis=0) / LONGEST_STEP).clip(1)
+    scale = 1 / (statistics.diagonal() + prior.diagonal(rows.shape[1])).ravel()
+    hessian, jacobi = (
+        LinearOperator((rows.size, rows.size), product, dtype=rows.dtype)
+        for product in (times, lambda flat: scale * flat)
+    )
+    gradient = statistics.targets.ravel() - times(rows)
+    move = cg(hessian, gradient, maxiter=steps, M=jacobi)[0].reshape(rows.shape)
+    return rows + move / (np.linalg.norm(move, axis=0) / MAX_STEP).clip(1)
 
 
 def standardise(rows: np.ndarray, moments: np.ndarray, everyone: list[Beliefs]) -> np.ndarray:
@@ -140,7 +134,7 @@ class Trainer:
             statistics = Statistics.zeros(*rows.shape)
             statistics.gather(rows, everyone, steps=1)
             if done == 1 and not isinstance(start, int):
-                self._update(prior, rows, statistics, SETTLING_UPDATES)
+                self._update(prior, rows, statistics, COLD_STEPS)  # recover the hyperparameters
             rows = standardise(maximise(rows, statistics, prior), statistics.moments, everyone)
             keep = self._update(prior, rows, statistics)
             prior.keep(keep)
@@ -179,7 +173,7 @@ class Trainer:
         for count, (ones, total) in enumerate(minibatches, 1):
             statistics.scale(1 - count**-FORGETTING)
             statistics.gather(rows, self._cold(rows, ones, total), COLD_STEPS)
-            self._update(prior, rows, statistics, SETTLING_UPDATES if count == 1 else 1)
+            self._update(prior, rows, statistics, COLD_STEPS if count == 1 else 1)
             rows = maximise(rows, statistics, prior)
         return standardise(rows, statistics.moments, []) if statistics.moments.any() else rows
 

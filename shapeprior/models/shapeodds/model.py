@@ -11,10 +11,9 @@ from ..base import Examples, Model, Posterior, Progress
 from ..checks import require_choice, require_whole
 from .classes import as_questions, with_log_shares
 from .learning import Trainer
-from .posterior import Basis, Beliefs, batches
+from .posterior import MAX_STEPS, TOLERANCE, Basis, Beliefs, batches
 
-MAX_STEPS = 40
-TOLERANCE, LOG_PROB_TOLERANCE = 0.1, 0.005  # nats that a step must gain
+LOG_PROB_TOLERANCE = 0.005  # nats that a step must gain
 FACTOR_RANGE = 16, 128
 FIRST_FACTORS, FACTORS_PER_SHAPE = 24, 3  # deformed copies of a few shapes support no more
 ROUND_BUDGET = 1.2e10  # shapes × cells × factors²: about a third of a second a round

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from importlib.resources import files
 from operator import iadd
 
 import numpy as np
@@ -16,13 +17,14 @@ import numpy as np
 from ...kernels import logistic
 from ...kernels.linalg import invert_plus_identity, pair_products
 from ...kernels.piecewise import piecewise_expectation
-from .bound_table import KNOTS, PIECES
 
+COLD_STEPS = 4  # bring an estimate from its prior to near its optimum
+MAX_STEPS, TOLERANCE = 40, 0.1  # of an inference: steps, and the nats that each must gain
 DAMPING = 0.7  # undamped, the curvatures and the variances chase each other in a cycle
-SHORTEST_STEP = 0.2  # share of a Newton step that is taken even if the line search finds no gain
+MIN_STEP = 0.2  # share of a Newton step that is taken even if the line search finds no gain
 BATCH, TILE = 256, 512  # shapes and cells in a GEMM: enough for full speed, and still in cache
-SATURATED = 3e-3  # a cell that adds less than this to the prior's unit precision is skipped
-FEWEST_PAIRED = 24  # shapes repay the products of a `PairedBasis`
+MIN_PRECISION = 3e-3  # a cell that adds less than this to the prior's unit precision is skipped
+MIN_PAIRED = 24  # shapes repay the products of a `PairedBasis`
 
 
 def batches(count: int, size: int = BATCH) -> list[slice]:
@@ -61,7 +63,7 @@ class Basis:
 
     def for_shapes(self, count: int) -> "Basis":
         """The form that is faster for so many shapes at once."""
-        return PairedBasis(self.rows) if count >= FEWEST_PAIRED else self
+        return PairedBasis(self.rows) if count >= MIN_PAIRED else self
 
     def shifted(self, offsets: np.ndarray) -> "Basis":
         """The same loadings, with a further offset for each shape."""
@@ -79,7 +81,7 @@ class Basis:
         return np.array([self._precision(one) for one in curvature])
 
     def _precision(self, curvature: np.ndarray) -> np.ndarray:
-        active = np.flatnonzero(curvature * self.prior_variance > SATURATED)
+        active = np.flatnonzero(curvature * self.prior_variance > MIN_PRECISION)
         scaled = self._by_cell.take(active, axis=0)
         scaled *= np.sqrt(curvature[active, None])
         return scaled.T @ scaled
@@ -109,10 +111,21 @@ class PairedBasis(Basis):
         return variances
 
 
+@cache
+def bound_table() -> tuple[np.ndarray, np.ndarray]:
+    """The knots of the upper bound on softplus, and each piece's a, b, c of a·φ² + b·φ + c.
+
+    tools/fit_bound.py writes the file.
+    """
+    lines = (files(__package__) / "softplus_bound.csv").read_text("utf-8").splitlines()
+    table = np.loadtxt(lines, delimiter=",")
+    return table[1:, 0].copy(), table[:, 1:].copy()
+
+
 def softplus_bound(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Equation 13 and its derivatives in the mean and the variance, stacked."""
-    table = np.array(KNOTS), np.array(PIECES)
-    return piecewise_expectation(mean.ravel(), variance.ravel(), *table).reshape(3, *mean.shape)
+    expectations = piecewise_expectation(mean.ravel(), variance.ravel(), *bound_table())
+    return expectations.reshape(3, *mean.shape)
 
 
 @dataclass
@@ -150,7 +163,7 @@ class Beliefs:
             self.mean, direction, self.sharpness, self.ones, self.total, linear, quadratic
         )
         if self.piecewise:  # the search is on the approximation, whose optimum lies a little off
-            length = length.clip(SHORTEST_STEP, 1)
+            length = length.clip(MIN_STEP, 1)
         self.latent += length[:, None] * move
         self.mean += np.multiply(length[:, None], direction, out=direction)
         self.gradient, self.exact_curvature = self._derivatives()

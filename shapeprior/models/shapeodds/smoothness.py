@@ -6,12 +6,10 @@ from functools import cache, reduce
 import numpy as np
 from scipy import sparse
 
-OFFSET_SHRINKAGE = 1e-3  # keeps the offset finite where no training shape ever reaches
 FIRST_PRECISION = 0.5
 PRECISION_RANGE = 1e-3, 1e4
-VANISHED = 1e-6  # the mean square of a row that equation 30 has pruned
-IDLE = 0.15  # the evidence would take many rounds to prune a row that moves no log-odds by more
-SPECTRUM_POINTS, CURVATURE_POINTS = 64, 32  # stand for all frequencies and cells in a trace
+MIN_LOADING = 0.15  # ARD would take many rounds to prune a row that moves no log-odds by more
+QUADRATURE_POINTS = 32  # stand for all frequencies, or all cells, in a trace
 
 
 @cache
@@ -25,10 +23,10 @@ def laplacian(grid: tuple[int, ...]) -> sparse.csr_array:
     return sparse.csr_array(reduce(sparse.kronsum, map(along, grid[::-1])), dtype=np.float32)
 
 
-def _representatives(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Summarise the last axis by the means and sizes of `count` groups of similar values."""
+def _representatives(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Summarise the last axis by the means and sizes of groups of similar values."""
     size = values.shape[-1]
-    starts = np.unique(np.linspace(0, size, count, endpoint=False).astype(int))
+    starts = np.unique(np.linspace(0, size, QUADRATURE_POINTS, endpoint=False).astype(int))
     sizes = np.diff(starts, append=size)
     return np.add.reduceat(np.sort(values), starts, axis=-1) / sizes, sizes
 
@@ -37,7 +35,7 @@ def _representatives(values: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
 def _spectrum(grid: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The bi-Laplacian's eigenvalues (its eigenvectors are the DCT's), summarised."""
     axes = (2 - 2 * np.cos(np.pi * np.arange(size) / size) for size in grid)
-    return _representatives(reduce(np.add.outer, axes).ravel() ** 2, SPECTRUM_POINTS)
+    return _representatives(reduce(np.add.outer, axes).ravel() ** 2)
 
 
 @dataclass
@@ -54,7 +52,7 @@ class Smoothness:
     @classmethod
     def initial(cls, grid: tuple[int, ...], rows: int) -> "Smoothness":
         bending, shrinkage = np.full((2, rows), FIRST_PRECISION, np.float32)
-        shrinkage[0] = OFFSET_SHRINKAGE
+        shrinkage[0] = PRECISION_RANGE[0]  # only keeps the offset finite where no shape reaches
         return cls(grid, bending, shrinkage)
 
     def _bent(self, rows: np.ndarray) -> np.ndarray:
@@ -80,7 +78,7 @@ class Smoothness:
         bending, size = self._energies(rows)
         self.bending = rows.shape[1] / bending
         self.shrinkage[1:] = rows.shape[1] / size[1:]
-        return size > VANISHED * rows.shape[1]
+        return size * PRECISION_RANGE[1] > rows.shape[1]  # a larger precision has pruned its row
 
     def update_by_evidence(self, rows: np.ndarray, curvature: np.ndarray) -> np.ndarray:
         """MacKay's update, which counts only the parameters that the data determine.
@@ -89,7 +87,7 @@ class Smoothness:
         which makes each trace a sum over cells and frequencies. Returns the rows to keep.
         """
         eigenvalues, frequencies = _spectrum(self.grid)
-        data, cells = _representatives(curvature, CURVATURE_POINTS)
+        data, cells = _representatives(curvature)
         smooth = self.bending[:, None] * eigenvalues
         prior = smooth + self.shrinkage[:, None]
         share = data[:, None] / (data[:, None] + prior[..., None])
@@ -98,7 +96,7 @@ class Smoothness:
         bending, size = self._energies(rows)
         self.bending = (by_bending / bending).clip(*PRECISION_RANGE).astype(np.float32)
         self.shrinkage[1:] = ((total - by_bending) / size).clip(*PRECISION_RANGE)[1:]
-        return (total > 1) & (np.abs(rows).max(1) > IDLE)
+        return (total > 1) & (np.abs(rows).max(1) > MIN_LOADING)
 
     def keep(self, rows: np.ndarray) -> None:
         """Drop the hyperparameters of all other rows."""

@@ -7,23 +7,28 @@ no pictures without the object.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...geometry.resample import blur
-from .views import BINS, SIDE
+from .views import SIDE
 
-PART = 7  # cells across a part's filter
+RADIUS = 3  # cells from a part's centre to the edge of its filter; a spring's first deviation too
 SLACK = 2  # cells that the root may move either way
 ROOT_STRIDE = 3  # the root is coarser than the parts
-PLACES = np.indices((SIDE - PART + 1,) * 2).reshape(2, -1).T + PART // 2
-SHIFTS = np.indices((2 * SLACK + 1,) * 2).reshape(2, -1).T - SLACK
 ROUNDS = 5
-OFTEN_INSIDE = 0.4  # a place that is object this often, as legs are, may hold a part
-SHRINKAGE = 1.0  # of the mean variance, added to each feature's
 BACKGROUND_WINDOWS = 6000
-LOOSEST, STIFFEST = 3.0, 1.5  # a spring's standard deviation in cells: at first, and at least
+
+
+def _square(first: int, last: int) -> np.ndarray:
+    """The rows and columns of a square of cells, in raster order."""
+    return np.array(list(product(range(first, last + 1), repeat=2)))
+
+
+PART = 2 * RADIUS + 1
+PLACES, SHIFTS = _square(RADIUS, SIDE - 1 - RADIUS), _square(-SLACK, SLACK)
 
 
 def _part_windows(features: np.ndarray) -> np.ndarray:
@@ -53,7 +58,7 @@ class _Discriminant:
         )
         self._mean = windows.mean(0)
         covariance = np.cov(windows.T, dtype=np.float32)
-        ridge = SHRINKAGE * covariance.diagonal().mean() + 1e-6
+        ridge = covariance.diagonal().mean() + 1e-6  # neighbouring windows are nearly the same
         self._precision = np.linalg.inv(
             covariance + ridge * np.eye(len(covariance), dtype=np.float32)
         )
@@ -84,17 +89,14 @@ class Detector:
         return shift, scores[shift].argmax(1)
 
 
-def _first_places(mean: np.ndarray, count: int) -> np.ndarray:
-    """Cover the mean shape's strongest gradients greedily, with parts centred on the object."""
-    inside, gradients = mean[..., 0], mean[..., -BINS:]  # the image's if there is one
-    directed = gradients - gradients.min(2, keepdims=True)  # clutter has no direction
-    energy = np.square(directed).sum(2)
-    appeal = (blur(energy, PART / 3) * np.minimum(inside / inside.max(), OFTEN_INSIDE))[*PLACES.T]
-    chosen = []
-    for _ in range(count):
-        chosen.append(appeal.argmax())
-        appeal *= 1 - np.exp(-np.square(PLACES - PLACES[chosen[-1]]).sum(1) / PART**2)
-    return np.array(chosen)
+def _first_places(inside: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Spread the parts over the places that are ever object, by k-means."""
+    from scipy.cluster.vq import kmeans2, vq
+
+    weights = np.sqrt(inside[*PLACES.T].clip(0), dtype=float)  # so that legs, which move, count
+    points = rng.choice(PLACES.astype(float), len(PLACES), p=weights / weights.sum())
+    points += rng.uniform(-0.5, 0.5, points.shape)  # within their cells: no two coincide
+    return vq(kmeans2(points, count, minit="++", seed=rng)[0], PLACES.astype(float))[0]
 
 
 def train_detector(shapes: list[np.ndarray], parts: int, rng: np.random.Generator) -> Detector:
@@ -103,14 +105,14 @@ def train_detector(shapes: list[np.ndarray], parts: int, rng: np.random.Generato
         _Discriminant(shapes, windows, rng) for windows in (_root_windows, _part_windows)
     )
     shifts = np.full(len(shapes), len(SHIFTS) // 2)
-    places = np.tile(_first_places(np.mean(shapes, 0), parts), (len(shapes), 1))
+    places = np.tile(_first_places(np.mean(shapes, 0)[..., 0], parts, rng), (len(shapes), 1))
     for done in range(ROUNDS):
         root = np.mean([_root_windows(s)[at] for s, at in zip(shapes, shifts, strict=True)], 0)
-        looks = np.mean([_part_windows(s)[at] for s, at in zip(shapes, places, strict=True)], 0)
+        templates = np.mean([_part_windows(s)[at] for s, at in zip(shapes, places, strict=True)], 0)
         offsets = PLACES[places] - SHIFTS[shifts, None]
-        spreads = offsets.std(0).clip(STIFFEST if done else LOOSEST)
+        spreads = offsets.std(0).clip(RADIUS / 2 if done else RADIUS)
         detector = Detector(
-            for_root.filters(root), for_parts.filters(looks), offsets.mean(0), spreads
+            for_root.filters(root), for_parts.filters(templates), offsets.mean(0), spreads
         )
         shifts, places = map(np.array, zip(*map(detector.detect, shapes), strict=True))
     return detector

@@ -9,17 +9,16 @@ from numpy.typing import ArrayLike
 
 from ...inputs import as_image, as_numbers, require_shape
 from ...models import PCA
+from ...models.base import SAMPLE_SIZE
+from ...models.embedding import DEFAULT_WIDTH
 from ...prior import Prior
 from ..labels import MAX_PARTS
 from ..train import train
-from .detector import PLACES, Detector, train_detector
-from .views import BOX, View
+from .detector import PLACES, RADIUS, Detector, train_detector
+from .views import BOX, MARGIN, SIDE, View
 
 CANDIDATES = 8  # as in the paper; twice the parts if that is more
-MOST_SHAPES = 200  # are enough to learn from
-ALIGNER, ALIGNER_GRID = PCA(factors=4, width=0.5), 32  # the least that tells angle and facing
-ON_OBJECT = 1.5  # cells: a detection this near the object counts as on it
-REACH = 4.0  # cells: one that is farther away gives no seed
+ALIGNER = PCA(factors=4, width=DEFAULT_WIDTH)  # the least that tells angle and facing
 
 
 def _as_object(mask: ArrayLike, name: str) -> np.ndarray:
@@ -63,7 +62,7 @@ def _best_spread(views: list[View], detector: Detector, parts: int) -> np.ndarra
         cells = np.argwhere(view.inside >= view.inside.max() / 2)
         found = PLACES[detector.detect(view.features)[1]]
         distances = np.linalg.norm(cells[:, None] - found, axis=2)
-        tables.append(np.where(distances.min(0) <= ON_OBJECT, distances, BOX))
+        tables.append(np.where(distances.min(0) <= RADIUS / 2, distances, BOX))
     squares, kept = np.concatenate(tables) ** 2, np.argsort(detector.anchors[:, 1])
     while len(kept) > parts:
         fewer = [np.delete(kept, index) for index in range(len(kept))]
@@ -107,7 +106,7 @@ class SeedFinder:
         cells = view.to_cells(pixels)
         for part, found in enumerate(PLACES[self.detector.detect(view.features)[1][self.kept]]):
             distances = np.linalg.norm(cells - found, axis=1)
-            if distances.min() <= REACH:
+            if distances.min() <= MARGIN:  # no farther out than the view reaches
                 seeds[part] = pixels[distances.argmin()]
         return seeds
 
@@ -151,13 +150,13 @@ def train_seed_finder(
     if not isinstance(parts, int | np.integer) or not 1 <= parts <= MAX_PARTS:
         raise ValueError(f"parts must be a whole number from 1 to {MAX_PARTS}, not {parts!r}")
     generator = np.random.default_rng(rng)
-    chosen = np.sort(generator.permutation(len(masks))[:MOST_SHAPES]).tolist()
+    chosen = np.sort(generator.permutation(len(masks))[:SAMPLE_SIZE]).tolist()
     aligner = train(
         [_as_object(masks[index], f"masks[{index}]") for index in chosen],
         model=ALIGNER,
         rotation=rotation,
         mirror=mirror,
-        grid=ALIGNER_GRID,
+        grid=SIDE,
         augment=False,
         groups=[0] * len(chosen),  # so that none are held out
         progress=False,

@@ -8,24 +8,21 @@ from ...geometry.pose import affine
 from ...geometry.resample import Pyramid, block_matrix, block_means, blur
 from ...geometry.windows import whole
 
-BOX, MARGIN = 24, 4  # HOG cells across the box, and on each side of it
-SIDE = BOX + 2 * MARGIN
+SIDE, MARGIN = 32, 4  # HOG cells across the view, and on each side of the box
+BOX = SIDE - 2 * MARGIN
 CELL = 3  # samples across a HOG cell
-BINS = 8
 
 
-def _hog(picture: np.ndarray, turn: float) -> np.ndarray:
-    """``(SIDE, SIDE, BINS)`` over directions that repeat after `turn` radians.
+def _hog(picture: np.ndarray) -> np.ndarray:
+    """``(SIDE, SIDE, orientations)``, up to 1. One block holds all, so flat parts stay faint."""
+    from skimage.feature import hog  # slow to import
 
-    Unlike scikit-image's, it can tell an edge from its reverse, which is all that a mask has.
-    """
-    down, right = np.gradient(blur(picture, CELL / 2))
-    place = np.arctan2(down, right) * np.float32(BINS / turn) % BINS
-    apart = abs(place - np.arange(BINS, dtype=np.float32)[:, None, None])
-    votes = np.hypot(down, right) * (1 - np.minimum(apart, BINS - apart)).clip(0)
-    cells = block_means(votes, (CELL, CELL))
-    energy = blur(np.square(cells).sum(0), 1.0)
-    return np.moveaxis(cells / np.sqrt(energy + energy.mean() + 1e-12), 0, -1)
+    smooth = blur(picture, CELL / 2)
+    block = hog(
+        smooth, pixels_per_cell=(CELL, CELL), cells_per_block=(SIDE, SIDE), block_norm="L1-sqrt"
+    )
+    cells = block.reshape(SIDE, SIDE, -1)
+    return cells / (cells.max() or 1)
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,8 @@ class View:
     """One shape, upright and stretched so that its box is square."""
 
     features: np.ndarray
-    """``(SIDE, SIDE, channels)``. The first channel is the share of the cell that is object."""
+    """``(SIDE, SIDE, channels)``. The first channel is the share of the cell that is object,
+    which tells an edge from its reverse, as HOG does not."""
     matrix: np.ndarray
     """From HOG cells to the image's pixels."""
 
@@ -45,12 +43,12 @@ class View:
         first = low + step * (0.5 - MARGIN * CELL)
         matrix, grid = affine(orientation * step, orientation @ first), (SIDE * CELL,) * 2
         inside = Pyramid(mask[None].astype(np.float32), np.eye(3)).on_grid(matrix, grid)[0]
-        features = [block_means(inside, (CELL, CELL))[..., None], _hog(inside, 2 * np.pi)]
+        features = [block_means(inside, (CELL, CELL))[..., None], _hog(inside)]
         if image is not None:
             grey = image.mean(2, np.float32)
             # Centred, so that the zeros beyond the image make as faint an edge as they can.
             crop = Pyramid(grey[None] - grey.mean(), np.eye(3)).on_grid(matrix, grid)[0]
-            features.append(_hog(crop / (crop.std() or 1), np.pi))
+            features.append(_hog(crop / (crop.std() or 1)))
         return cls(np.concatenate(features, 2), matrix @ block_matrix(whole(grid), CELL))
 
     @property
