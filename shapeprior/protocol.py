@@ -1,5 +1,6 @@
 """The contract between priors and the loops that use them."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -220,8 +221,11 @@ class Traits:
 
 
 def traits_of(prior: "ShapePrior") -> Traits:
-    """The protocol's one optional member."""
-    return getattr(prior, "traits", Traits())
+    """The protocol's one optional member. Without it, `infer` tells whether it takes spacing."""
+    if (traits := getattr(prior, "traits", None)) is not None:
+        return traits
+    taken = inspect.signature(prior.infer).parameters.values()
+    return Traits(takes_spacing=any(p.name == "spacing" or p.kind is p.VAR_KEYWORD for p in taken))
 
 
 @runtime_checkable

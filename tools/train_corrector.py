@@ -74,17 +74,18 @@ def examples_of(query, case, rng):
         )
     is_sensible = bool(case.truths) and case.is_inverted == query.facts.is_inverted
     belongs = belongs and is_sensible and covered > 0.5
-    votes, planes = seen.label_votes(windows.whole(seen.shape)), query.slices(normal)
+    votes = seen.label_votes(windows.whole(seen.shape))
     for label in [0, *1 + rng.permutation(len(votes) - 1)[:2]]:
         target = (truth == label if label else truth > 0)[pixels]
         codes = 3 * (np.rint(votes[label][pixels] * LEVELS) + LEVELS) + np.where(
             shown & is_sensible, target, 2
         )
         codes = codes[None] if normal is None else np.moveaxis(codes, normal, 0)
+        planes = query.slices(label, normal)
         for index in rng.permutation(len(codes))[:6]:
             facts = [*query.numbers(label), belongs, min(covered / 0.97, 1), label == 0]
             yield (
-                np.int8(np.rint(127 * planes[label, index].clip(-1, 1))),
+                np.int8(np.rint(127 * planes[index].clip(-1, 1))),
                 np.uint8(codes[index]),
                 np.float32(facts),
             )

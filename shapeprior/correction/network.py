@@ -61,16 +61,16 @@ class Query:
     maps: Maps
     facts: Facts
 
-    def slices(self, normal: int | None) -> np.ndarray:
-        """The network's input but for the facts: ``(labels, slices, channels, rows, columns)``."""
-        maps = self.maps
-        beside = [maps.observed, maps.previous]
+    def slices(self, label: int, normal: int | None) -> np.ndarray:
+        """The network's input but for the facts: ``(slices, channels, rows, columns)``."""
+        own = Maps(*(one[label % len(one)] for one in self.maps))
+        beside = [own.observed, own.previous]
         if normal is not None:
             weights = np.array([1, 2, 0, 2, 1], np.float32) / 6
-            beside = [ndi.correlate1d(one, weights, 1 + normal, mode="mirror") for one in beside]
-        of_object = (one[:1] for one in maps[:3])
-        planes = np.stack(np.broadcast_arrays(*maps, *of_object, *beside), 1, dtype=np.float32)
-        return planes[:, None] if normal is None else np.moveaxis(planes, 2 + normal, 1)
+            beside = [ndi.correlate1d(one, weights, normal, mode="mirror") for one in beside]
+        of_object = (one[0] for one in self.maps[:3])
+        planes = np.stack([*own, *of_object, *beside], dtype=np.float32)
+        return planes[None] if normal is None else np.moveaxis(planes, 1 + normal, 0)
 
     def numbers(self, label: int) -> np.ndarray:
         """The facts of a label, which the network gets as constant planes."""
@@ -92,8 +92,8 @@ class Query:
     def _run(self, normal: int | None) -> np.ndarray:
         """``(labels, outputs, *shape)``."""
         outputs = []
-        for label, planes in enumerate(self.slices(normal)):
-            numbers = self.numbers(label)[:, None, None]
+        for label in range(len(self.maps.observed)):
+            planes, numbers = self.slices(label, normal), self.numbers(label)[:, None, None]
             constant = np.broadcast_to(numbers, (len(planes), len(numbers), *planes.shape[2:]))
             maps = networks.run("corrector", np.concatenate([planes, constant], 1))
             maps[:, 2:] = maps[:, 2:].mean((2, 3), keepdims=True)
