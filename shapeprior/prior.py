@@ -22,9 +22,9 @@ from .inference.sampling import draw_in_image, draw_masks, draw_parts
 from .inference.seeds import estimate_from_seeds
 from .inputs import Box, Spacing, as_classes, as_mask, as_numbers, as_spacing
 from .models.base import Model
+from .models.blends import FEWEST_TO_HIDE
 from .protocol import Fit, Status, Traits
 from .record import FEWEST_TO_CALIBRATE, Record
-from .registration.blending import FEWEST_TO_HIDE
 from .registration.fitting import Estimate, Fitter
 from .registration.locating import Start, find, on_grid, place, warm_start
 from .registration.observation import Observation
@@ -164,7 +164,7 @@ class Prior:
         if method != "cut":
             if (found := find(self.fitter, seen, box, init)) is None:
                 return self._results.empty(seen)
-            pose = self.fitter.start(found[1], None).pose
+            pose = self.fitter.anchored(*found, None).pose
             posterior = self.model.infer_robustly(self.fitter.counts(found[0], pose), method)
             status = partial(self._verdict, seen, box, init)
             return self._results.predicted(seen, Estimate(pose, posterior), status)
@@ -209,7 +209,7 @@ class Prior:
         if (found := find(self.fitter, seen, None, init)) is None:
             return self._results.empty(seen)
         scene, match = found
-        estimate = self.fitter.start(match, warm_start(self.fitter, init))
+        estimate = self.fitter.anchored(scene, match, warm_start(self.fitter, init))
         status = partial(self._verdict, seen, None, init)
         return self._results.believing(seen, completed(self.fitter, scene, estimate), status)
 

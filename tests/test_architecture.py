@@ -29,7 +29,7 @@ MAY_IMPORT = {
     "storage": {*BASE, "models", "registration", "correction", "record", "io.atomic"},
     "prior": {*BASE, *ENGINE},
     "training": {*BASE, *ENGINE, "prior"},
-    "evaluation": {*BASE, "models", "inference", "prior", "training"},
+    "evaluation": {*BASE, "models", "inference", "prior", "record", "training"},
     "adapters": {*BASE, "networks"},
     "testing": BASE,
     "datasets": {"inputs"},

@@ -7,7 +7,7 @@ from scipy import ndimage as ndi
 import shapeprior as sp
 from shapeprior import evaluation
 from shapeprior.evaluation.corruption import blocks, surroundings
-from shapeprior.training.holding_out import Selection
+from shapeprior.evaluation.splitting import Selection
 
 
 class Stubborn:

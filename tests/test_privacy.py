@@ -9,6 +9,7 @@ from scenes import QUICK
 
 import shapeprior as sp
 from shapeprior.geometry.resample import warp
+from shapeprior.models.boltzmann import storage
 from shapeprior.registration.blending import blended
 
 OLD_FILE = Path(__file__).parent / "model_files" / "version_1" / "shapeodds.shapeprior"
@@ -51,6 +52,15 @@ def test_the_same_attack_reads_a_file_of_format_1_until_it_is_saved_again(tmp_pa
     assert best_overlaps(masks, guesses_from(OLD_FILE)).min() == 1
     sp.load(OLD_FILE).save(tmp_path / "again")
     assert best_overlaps(masks, guesses_from(tmp_path / "again")).mean() < 0.9
+
+
+def test_a_boltzmann_machine_remembers_no_single_shape(animals):
+    masks = np.array([mask[::4, ::4] for mask in animals[:12]])
+    model = sp.models.SBM(hidden=(128, 4), pretraining=300, iterations=20)
+    arrays = sp.train(masks, model=model, align="none", augment=False).model.to_arrays()[1]
+    machine = storage.from_arrays(arrays).machine
+    decoded = machine.visible_input(np.float32(arrays["remembered"]))[:, 0] > 0
+    assert best_overlaps(masks, decoded).mean() < 0.85
 
 
 def test_a_pickled_prior_leaves_its_masks_behind(prior):

@@ -33,7 +33,10 @@ def test_nothing_is_lost(file, tmp_path):
     sp.load(file).save(again := tmp_path / "again")
     expected, migrated = header_of(file), set()
     if expected["version"] == 1:
-        suspects, migrated = expected.pop("gallery")["suspects"], {"gallery", "gallery_parts"}
+        suspects, migrated = (
+            expected.pop("gallery")["suspects"],
+            {"gallery", "gallery_parts", "model/remembered"},
+        )
         expected["record"] |= {"adaptation": [], "orientation": None, "placement": None}
     assert header_of(again) == expected | {"version": archive.VERSION}
     with np.load(file) as before, np.load(again) as after:

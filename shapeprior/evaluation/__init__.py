@@ -1,11 +1,11 @@
 """Test priors on held-out masks. `compare` runs every test; docs/evaluation.md explains them."""
 
-from ..training.holding_out import split
 from .cases import Score
 from .corruption import corrupt
 from .measures import Report, compare, completion, reconstruction, recovery, robustness
 from .parts import deepest_seeds, imputation_score, nearest_seed
 from .samples import Realism, realism
+from .splitting import split
 
 __all__ = [
     "Realism",

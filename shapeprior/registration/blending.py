@@ -3,10 +3,9 @@
 import numpy as np
 
 from ..geometry.distance import signed_distance
+from ..models.blends import blend_members
 from .gallery import Gallery
 
-BLENDED = 4  # masks in a blend
-FEWEST_TO_HIDE = 10  # masks; a model of fewer gives them away itself
 MAX_SHAPES, MAX_BYTES = 1200, 1 << 24
 
 
@@ -24,18 +23,11 @@ def blended(shapes: np.ndarray, sources: np.ndarray) -> Gallery:
     A blend is a level set of the mean distance map, at the level that keeps the mean area. So it
     is sharp, and keeps thin parts.
     """
-    if len(np.unique(sources)) < BLENDED:
-        return Gallery(shapes)
     flat = shapes.reshape(len(shapes), -1) * np.float32(1 / 255)
-    areas, overlaps = flat.sum(1), flat @ flat.T
-    apart = np.diag(overlaps) - 2 * overlaps
+    areas, members = flat.sum(1), blend_members(flat, sources)
     limit = max(shapes.shape[1:])
     distances = np.array([signed_distance(shape > 127).clip(-limit, limit) for shape in shapes])
     distances = distances.reshape(flat.shape) + (flat > 0.5) - flat  # outlines within a cell
-    members = []
-    for _ in range(BLENDED):
-        members.append(apart.argmin(1))
-        apart[sources[members[-1], None] == sources] = np.inf
     means = np.mean([distances[member] for member in members], 0)
     cells = areas[members].mean(0).astype(int).clip(0, flat.shape[1] - 1)
     levels = np.take_along_axis(np.sort(means), cells[:, None], 1)

@@ -9,6 +9,7 @@ from ..geometry.pose import Frame, Pose
 from ..geometry.resample import Pyramid
 from ..kernels.logistic import sigmoid
 from ..models.base import Model, Posterior
+from .fitted import FITTED
 from .gallery import Gallery
 from .matching import Match, Matcher, Scene
 from .pose_space import NO_POSE, PoseSpace
@@ -16,8 +17,6 @@ from .search import Search
 
 CANDIDATES, CANDIDATES_IN_BOX = 30, 16  # poses from the coarse search
 BEAM_ROUNDS, BEAM_WIDTH, ALIGNING_STEPS = 2, 3, 4  # of the search around those
-START_WEIGHT, ANCHOR_WEIGHT = 0.18, 0.37  # of a cell of the gallery's consensus
-EVIDENCE_WEIGHT, EVIDENCE_DOUBT = 0.11, 0.04
 COLD_STEPS = 2  # of the model, where there is no earlier posterior to resume
 STEADY = 0.03  # of the predicted shape: a smaller change in a step is convergence
 SETTLED = 0.2  # cells that the outline moves in a step of the pose
@@ -37,8 +36,6 @@ def inliers(counts: np.ndarray, p: np.ndarray, doubt: float) -> np.ndarray:
     `doubt` is the likelihood of an observation if it is wrong, relative to that if it is right.
     With these weights, the plain likelihood has the gradient of the robust one.
     """
-    if not doubt:
-        return counts
     agreement = np.stack([1 - p, *[p] * (len(counts) - 1)]) * np.float32(1 - doubt)
     return counts * agreement / (agreement + np.float32(doubt))
 
@@ -100,12 +97,6 @@ class Fitter:
                 break
         return pose
 
-    def start(self, match: Match, warm: Posterior | None) -> Estimate:
-        """The model's version of a match."""
-        pose = self.place(match.consensus, match.pose, 2)
-        counts = np.float32(START_WEIGHT) * self.consensus(match, pose)
-        return Estimate(pose, self.model.infer(counts, warm, steps=1 if warm else COLD_STEPS))
-
     def consensus(self, match: Match, pose: Pose) -> np.ndarray:
         """A match's counts on the grid; beyond them lies background."""
         counts = self.counts(match.consensus, pose)
@@ -119,31 +110,28 @@ class Fitter:
         """
         pose = self.place(match.consensus, match.pose, 1)
         consensus = self.consensus(match, pose)
-        counts = np.float32(EVIDENCE_WEIGHT) * inliers(
-            self.counts(scene, pose), consensus[1], EVIDENCE_DOUBT
+        counts = np.float32(FITTED.evidence) * inliers(
+            self.counts(scene, pose), consensus[1], FITTED.doubt
         )
-        counts[:2] += np.float32(ANCHOR_WEIGHT) * consensus
+        counts[:2] += np.float32(FITTED.anchor) * consensus
         posterior = self.model.infer(counts, warm, steps=1 if warm else COLD_STEPS)
         return Estimate(pose, replace(posterior, converged=_settled(posterior, warm)))
 
     def closely(self, trusted: Pyramid, match: Match, warm: Posterior | None) -> Estimate:
         """As `anchored`, for counts without errors: they and the match swap their weights."""
         pose = self.place(match.consensus, match.pose, 1)
-        counts = np.float32(ANCHOR_WEIGHT) * self.counts(trusted, pose)
-        counts[:2] += np.float32(EVIDENCE_WEIGHT) * self.consensus(match, pose)
+        counts = np.float32(FITTED.anchor) * self.counts(trusted, pose)
+        counts[:2] += np.float32(FITTED.evidence) * self.consensus(match, pose)
         posterior = self.model.infer(counts, warm, steps=COLD_STEPS)
         return Estimate(pose, replace(posterior, converged=_settled(posterior, warm)))
 
-    def step(self, scene: Pyramid, estimate: Estimate, *, doubt: float, temper: float) -> Estimate:
-        """Move the pose, then update the posterior, both from the inliers."""
+    def step(self, scene: Pyramid, estimate: Estimate, temper: float) -> Estimate:
+        """Move the pose, then update the posterior, with counts that are all believed."""
         pose, last = estimate.pose, estimate.posterior
-        expected = sigmoid(last.log_odds)
-        trusted = inliers(self.counts(scene, pose), expected, doubt)
         if self.space is not None:
-            pose = self.space.improve(pose, self.frame, last.log_odds, trusted)[0]
-            trusted = inliers(self.counts(scene, pose), expected, doubt)
-        posterior = self.model.infer(np.float32(temper) * trusted, last, steps=1)
-        return Estimate(pose, replace(posterior, converged=_settled(posterior, last)))
+            pose = self.space.improve(pose, self.frame, last.log_odds, self.counts(scene, pose))[0]
+        counts = np.float32(temper) * self.counts(scene, pose)
+        return Estimate(pose, self.model.infer(counts, last, steps=1))
 
 
 def _settled(posterior: Posterior, last: Posterior | None) -> bool:

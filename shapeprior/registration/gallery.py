@@ -9,15 +9,12 @@ import numpy as np
 from ..geometry import windows
 from ..geometry.resample import block_matrix, block_means, blur
 from ..geometry.windows import Window
+from .fitted import FITTED
 from .outlines import contrast
 
 BLOCKS = {2: 1200, 3: 4000}
 RANK = 112  # of the table of scores: as good as the full one, and seven times as fast
-TOLERANCE = 0.5  # cells that two outlines may lie apart
-ANY_EDGE = 0.1  # the worth of an edge in the right place, whichever side of it is the object
-WITH_KNOWN_POSE = 2.5  # times that: with no poses to choose among, fewer edges coincide by chance
-REGRESSORS, RIDGE = 300, 0.5
-BANDWIDTH = 0.7  # of the mean squared distance between those shapes
+REGRESSORS = 300  # shapes
 TELLING_CELLS = 1200  # by which they are compared
 
 
@@ -65,7 +62,7 @@ class Gallery:
         shapes = self._coarse
         signed, strength = contrast(np.stack([1 - shapes, shapes], 1))
         soft = [
-            [blur(a, TOLERANCE), ANY_EDGE * blur(b, TOLERANCE)]
+            [blur(a, FITTED.edge_blur), FITTED.any_edge * blur(b, FITTED.edge_blur)]
             for a, b in zip(shapes, strength, strict=True)
         ]
         rows = np.reshape(soft, (len(shapes), -1))
@@ -87,17 +84,14 @@ class Gallery:
         """Of a shape against its own counts."""
         return float(self._tables.perfect.mean())
 
-    def scores(self, counts: np.ndarray, pose_is_known: bool, cost: float) -> np.ndarray:
-        """How well each shape (columns) explains each of a stack of counts (rows).
-
-        A stretch of outline has this `cost`, against the gain where it is matched.
-        """
+    def scores(self, counts: np.ndarray, pose_is_known: bool) -> np.ndarray:
+        """How well each shape (columns) explains each of a stack of counts (rows)."""
         tables = self._tables
         signed, strength = contrast(counts)
-        strength *= WITH_KNOWN_POSE if pose_is_known else 1
+        strength *= FITTED.known_pose if pose_is_known else 1
         features = np.stack([signed, strength], 1).reshape(len(counts), -1)
         in_view = counts.sum(1).reshape(len(counts), -1) @ tables.outline
-        unmatched = np.float32(cost) * np.outer(in_view, tables.perfect)
+        unmatched = np.float32(FITTED.outline) * np.outer(in_view, tables.perfect)
         return features @ tables.encoder @ tables.decoder - unmatched
 
     @cached_property
@@ -121,8 +115,10 @@ class Gallery:
         nearest = np.argsort(distances)[:REGRESSORS]
         offsets, distances = offsets[nearest], distances[nearest]
         apart = distances[:, None] + distances - 2 * (offsets @ offsets.T)
-        width = BANDWIDTH * apart.mean() + np.float32(1e-6)
-        kernel = np.exp(-apart.clip(0) / width) + RIDGE * np.eye(len(apart), dtype=np.float32)
+        width = FITTED.bandwidth * apart.mean() + np.float32(1e-6)
+        kernel = np.exp(-apart.clip(0) / width) + FITTED.ridge * np.eye(
+            len(apart), dtype=np.float32
+        )
         shares = np.linalg.solve(kernel, np.exp(-distances / width))
         shares += (1 - shares.sum()) / len(shares)
         return np.tensordot(shares / 255, self.shapes[nearest], 1)

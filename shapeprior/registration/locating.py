@@ -12,7 +12,7 @@ from ..kernels.logistic import sigmoid
 from ..models.base import Posterior
 from ..protocol import Fit
 from .fitting import Fitter
-from .matching import OF_EVIDENCE, OF_MASKS, Match, Scene
+from .matching import Match, Scene
 from .observation import Observation
 
 Start = Fit | Pose | None
@@ -68,8 +68,7 @@ def find(
     if region and not (seen.values[windows.clipped(region, seen.shape)] > 0).any():
         return None
     counts, pose = _near(fitter, seen, init) or (seen.around(region or seen.extent), None)
-    strictness = OF_EVIDENCE if seen.are_log_ratios else OF_MASKS
-    scene = Scene(counts.binary(), region if fitter.space else None, strictness)
+    scene = Scene(counts.binary(), region if fitter.space else None)
     return counts, fitter.follow(scene, pose) if pose else fitter.find(scene, seen.spacing)
 
 

@@ -1,7 +1,6 @@
 """Finding the gallery's shapes in a scene, and what the best matches agree on."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,28 +8,13 @@ from ..geometry import windows
 from ..geometry.pose import Frame, Pose
 from ..geometry.resample import Pyramid, warp
 from ..geometry.windows import Window
+from .fitted import FITTED
 from .gallery import Gallery
-from .pose_space import FACING_WEIGHT, NO_POSE, PoseSpace
+from .pose_space import NO_POSE, PoseSpace
 from .search import box_misfit
 
-SOFTNESS = 0.09  # a match that scores this share less than the best has 1/e of its vote
-BOX_WORTH = 0.2  # of a perfect score: so a box still places a shape where the evidence is faint
 CORE = 0.7  # of the grid along each axis: the part that shapes usually span
 VOTERS = 32  # matches that take part in the consensus
-
-
-class Strictness(NamedTuple):
-    """What counts against a match."""
-
-    outline: float
-    """The cost of a stretch of outline, against the gain where it is matched."""
-    facing: float
-    """The power of a facing's share of the training set, by which a score is multiplied."""
-
-
-OF_MASKS = Strictness(outline=0.3, facing=FACING_WEIGHT)
-OF_EVIDENCE = Strictness(outline=0.2, facing=0.08)
-"""A photo's evidence shows less of the true outline than a mask, and is less sure of the facing."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +23,6 @@ class Scene:
 
     counts: Pyramid
     box: Window | None = None
-    strictness: Strictness = OF_MASKS
 
 
 @dataclass(frozen=True)
@@ -59,18 +42,18 @@ class Matcher:
         self, gallery: Gallery, frame: Frame, space: PoseSpace, scene: Scene, poses: list[Pose]
     ) -> None:
         self._gallery, self._frame, self._space = gallery, frame, space
-        self._counts, self._box, self._strictness = scene.counts, scene.box, scene.strictness
+        self._counts, self._box = scene.counts, scene.box
         self._to_shape = frame.matrix @ gallery.matrix
         self._power = len(frame.grid) - 1  # outlines grow with this power of the scale
-        self._box_worth = BOX_WORTH * gallery.typical_score * poses[0].scale ** self._power
+        self._box_worth = FITTED.box * gallery.typical_score * poses[0].scale ** self._power
         self._poses, self._scores = poses, self._score(poses)
 
     def _score(self, poses: list[Pose]) -> np.ndarray:
         gallery = self._gallery
         matrices = np.array([pose.matrix for pose in poses]) @ self._to_shape
-        views, (outline, facing) = self._counts.on_grids(matrices, gallery.grid), self._strictness
-        scores = gallery.scores(views, self._space is NO_POSE, outline)
-        weights = [p.scale**self._power * self._space.plausibility(p, facing) for p in poses]
+        views = self._counts.on_grids(matrices, gallery.grid)
+        scores = gallery.scores(views, self._space is NO_POSE)
+        weights = [p.scale**self._power * self._space.plausibility(p) for p in poses]
         scores *= np.array(weights, np.float32)[:, None]
         if self._box is None:
             return scores * self._shown(matrices)[:, None]
@@ -109,7 +92,7 @@ class Matcher:
         scores, grid = self._scores.ravel(), self._frame.grid
         voters = np.argpartition(scores, -min(VOTERS, scores.size))[-VOTERS:]
         top = scores[voters].max()
-        weights = np.exp((scores[voters] - top) / (SOFTNESS * abs(top) + 1e-9))
+        weights = np.exp((scores[voters] - top) / (FITTED.softness * abs(top) + 1e-9))
         weights /= 255 * weights.sum()
         rows, shapes = np.unravel_index(voters, self._scores.shape)
         pose = self.best_pose()

@@ -7,9 +7,8 @@ a shape that has lost a fifth of its area, where matching areas would fit a smal
 import numpy as np
 
 from ..kernels.differences import add_edges
+from .fitted import FITTED
 
-AREA_WEIGHT = 0.08  # of a cell of the object under a shape, against a cell's length of edge
-GAP_WEIGHT = 0.3  # of a cell of background under it, against that
 KNOWN = 0.1  # the count from which a cell takes full part in an edge
 
 
@@ -20,7 +19,7 @@ def contrast(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     observed ones in place and direction. The second is the observed edges' strength.
     """
     background, inside = np.ascontiguousarray(counts.swapaxes(0, 1))
-    signed = np.float32(AREA_WEIGHT) * (inside - np.float32(GAP_WEIGHT) * background)
+    signed = np.float32(FITTED.area) * (inside - np.float32(FITTED.gap) * background)
     votes, known = (
         (inside - background) / 2,
         np.minimum((inside + background) / np.float32(KNOWN), 1),

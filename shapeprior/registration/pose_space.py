@@ -9,9 +9,9 @@ import numpy as np
 from ..geometry.pose import Frame, Pose, as_floats, rotation
 from ..kernels.differences import slopes
 from ..kernels.logistic import sigmoid
+from .fitted import FITTED
 
 SHIFT_STEP, SCALE_STEP = 0.05, 0.1  # to a neighbouring pose, as shares of the grid's size
-FACING_WEIGHT = 0.03  # so a facing that is twenty times as rare must match a fifteenth better
 DAMPING = 1e-3  # of the mean curvature: keeps a round shape from spinning
 MAX_MOVE = 0.12  # of the grid's radius in one step: the linearisation holds no further
 
@@ -62,9 +62,9 @@ class PoseSpace:
         growth = (1 + SCALE_STEP, 1 / (1 + SCALE_STEP)) if self.free_scale else ()
         return poses + [replace(pose, scale=pose.scale * factor) for factor in growth]
 
-    def plausibility(self, pose: Pose, weight: float = FACING_WEIGHT) -> float:
+    def plausibility(self, pose: Pose) -> float:
         """What a match's score is multiplied by, for its facing."""
-        return (2 * self.mirror_share) ** weight if pose.mirrored else 1.0
+        return (2 * self.mirror_share) ** FITTED.facing if pose.mirrored else 1.0
 
     def improve(
         self, pose: Pose, frame: Frame, log_odds: np.ndarray, counts: np.ndarray

@@ -11,6 +11,7 @@ from ..geometry import windows
 from ..geometry.pose import Frame, Pose, affine, as_floats
 from ..geometry.resample import Pyramid
 from ..geometry.windows import Window
+from .fitted import FITTED
 from .outlines import contrast
 from .pose_space import PoseSpace
 
@@ -18,9 +19,6 @@ SCALE_STEP = 1.22
 SMALLEST_SHARE = 1 / 8  # of the observed mass, that the object may be when the rest is clutter
 LEAST_SEEN = 1 / 2.5  # of the object, that may be all that is observed
 LEAST_FILLED = 0.6  # of a box's width or height
-USUAL_GAP = 0.065  # of a loose box's size, between each side and the object
-BOX_STRICTNESS = 6.6  # for each squared gap beyond the usual
-BOX_SAY = 0.1  # of the best gain: so the box decides among places without evidence
 OUTLINE_LEVEL = 0.25  # of the mean shape: what lies above it is the shape's extent
 FINEST, COARSEST = 16, {2: 8, 3: 5}  # steps of the lattice to the shape's radius
 STEPS_ACROSS = 3  # and to its narrowest side, within those limits
@@ -30,7 +28,9 @@ MAX_PLACES = 1 << 16  # on a lattice: bounds the cost of a speck in a vast field
 
 def box_misfit(gaps: Iterable[np.ndarray]) -> np.ndarray:
     """What to divide a score by, given a shape's gap to each side of its box."""
-    return 1 + BOX_STRICTNESS * reduce(np.add, (np.square(gap - USUAL_GAP) for gap in gaps))
+    return 1 + FITTED.box_strictness * reduce(
+        np.add, (np.square(gap - FITTED.box_gap) for gap in gaps)
+    )
 
 
 class Search:
@@ -115,7 +115,7 @@ class Search:
             for low, high, width in gaps:
                 maps *= (1 + (np.minimum(low, 0) + np.minimum(high, 0)) / width).clip(0)
         else:
-            maps = maps.clip(0) + np.float32(BOX_SAY * abs(maps.max()) + 1e-6)
+            maps = maps.clip(0) + np.float32(FITTED.box * abs(maps.max()) + 1e-6)
             maps /= box_misfit(side for *sides, _ in gaps for side in sides)
         gains = maps.reshape(len(maps), -1)
         return gains.max(1), first + step * np.transpose(np.unravel_index(gains.argmax(1), places))

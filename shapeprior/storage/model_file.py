@@ -9,8 +9,9 @@ import numpy as np
 from ..correction.adaptation import INPUTS
 from ..geometry.pose import Frame, as_floats
 from ..models import model_class
+from ..models.blends import FEWEST_TO_HIDE, blended_states
 from ..record import Placement, Record, UsualPlace
-from ..registration.blending import FEWEST_TO_HIDE, MAX_SHAPES, blended
+from ..registration.blending import MAX_SHAPES, blended
 from ..registration.fitting import Fitter
 from ..registration.gallery import Gallery
 from ..registration.pose_space import PoseSpace
@@ -49,6 +50,13 @@ def _migrate(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     sources = np.resize(usual, len(usual) + len(shapes) - originals)
     shapes = np.concatenate([shapes[usual], shapes[originals:]])
     arrays["gallery"] = blended(shapes, sources).shapes if masks >= FEWEST_TO_HIDE else shapes
+    if (states := arrays.get("model/remembered")) is not None:  # a Boltzmann machine's, likewise
+        given = np.arange(min(masks, len(states)))
+        copied = np.resize(
+            np.delete(given, header["gallery"]["suspects"]), len(states) - len(given)
+        )
+        rng = np.random.default_rng(0)
+        arrays["model/remembered"] = blended_states(states, np.r_[given, copied], rng)
     header["record"] |= {"adaptation": [], "orientation": None, "placement": None}
 
 

@@ -1,1 +1,1 @@
-"""From masks to a prior: alignment, the choice of grid, augmentation and evaluation."""
+"""From masks to a prior: alignment, the choice of grid, augmentation and learning."""

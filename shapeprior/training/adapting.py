@@ -12,8 +12,8 @@ from ..correction.network import Answer
 from ..geometry import windows
 from ..geometry.pose import affine, as_floats
 from ..geometry.resample import blur
+from ..models.blends import FEWEST_TO_HIDE
 from ..record import Placement
-from ..registration.blending import FEWEST_TO_HIDE
 from ..registration.observation import Observation
 from .shapes import Shape
 

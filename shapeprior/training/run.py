@@ -13,8 +13,9 @@ import numpy as np
 from ..correction.corrector import Corrector
 from ..inference.typicality import plausibility
 from ..models.base import Examples, Model
+from ..models.blends import FEWEST_TO_HIDE
 from ..record import Record
-from ..registration.blending import FEWEST_TO_HIDE, blended, filled
+from ..registration.blending import blended, filled
 from ..registration.fitting import Fitter
 from ..registration.gallery import Gallery
 from ..storage import archive

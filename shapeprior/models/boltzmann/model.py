@@ -78,7 +78,7 @@ class _BoltzmannMachine(Model):
         for count, (machine, done) in enumerate(plan.run(start, data, rng), 1):
             snapshot = partial(self._snapshot, replace(plan, done=done), machine)
             progress(count / (plan.total - plan.done + 1), snapshot)
-        trained = Trained.of(machine, data, len(examples.originals), rng)
+        trained = Trained.of(machine, data, examples.source, rng)
         return replace(self, _schedule=replace(plan, done=plan.total), _state=trained)
 
     def _snapshot(self, plan: Schedule, machine: Machine) -> Self:

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from ...kernels.logistic import sigmoid
 from ..base import MIN_PROBABILITY, SAMPLE_SIZE, Posterior
+from ..blends import blended_states
 from .annealing import log_normaliser
 from .evidence import NOTHING, Evidence, probabilities, softplus, split
 from .inference import SWEEPS, gibbs_step, log_bound, mean_field
@@ -50,14 +51,14 @@ class Trained:
     mean: State
     """Of the training set."""
     remembered: np.ndarray
-    """States of the lower layer for some training shapes, as bool."""
+    """States of the lower layer for blends of training shapes, as bool."""
     reference: float
     """The mean of `log_bound` over some given shapes: it stands in for log Z in comparisons."""
     seed_model: SeedModel | None
 
     @classmethod
     def of(
-        cls, machine: Machine, data: TrainingSet, originals: int, rng: np.random.Generator
+        cls, machine: Machine, data: TrainingSet, sources: np.ndarray, rng: np.random.Generator
     ) -> "Trained":
         chosen = np.arange(data.sample_size)
         state = usual_state(machine, data, chosen)
@@ -65,9 +66,9 @@ class Trained:
         if machine.parts > 1:
             seeds = likely_clicks(state.visible) if data.seeds is None else data.seeds[chosen]
             seed_model = SeedModel.learn(state.visible, seeds)
-        remembered = rng.binomial(1, state.lower) > 0
+        remembered = blended_states(state.lower, sources[chosen], rng)
         trained = cls(machine, state.mean(), remembered, 0.0, seed_model)
-        bounds = trained.log_bounds(data.counts[: min(originals, SAMPLE_SIZE)])
+        bounds = trained.log_bounds(data.counts[: min(len(np.unique(sources)), SAMPLE_SIZE)])
         return replace(trained, reference=float(bounds.mean()))
 
     @cached_property
