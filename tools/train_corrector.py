@@ -30,9 +30,10 @@ from shapeprior.geometry.overlap import overlap
 
 STAGES = (  # kinds, cases of each, and steps
     (68, 60, 2000),
-    (170, 140, 14000),
+    (170, 140, 15500),
 )
 BATCH, CHANNELS = 32, 22
+SOUND = 0.02  # of its area: a mask with fewer wrong pixels is best left alone
 LEVELS = 31  # of a stored vote, on each side of 0
 
 
@@ -151,7 +152,7 @@ class Examples:
 
 
 def loss_of(outputs, votes, truth, facts):
-    """Cross-entropies: of each pixel, of the verdict, and of the overlap with the truth."""
+    """Cross-entropies: of each pixel, and of the three verdicts on the whole."""
     entropy = functional.binary_cross_entropy_with_logits
     sides = functional.interpolate(outputs[:, :2].contiguous(), scale_factor=2.0, mode="bilinear")
     log_odds, scored, inside = at_votes(sides[:, 0], sides[:, 1], votes), truth < 2, truth == 1
@@ -159,10 +160,14 @@ def loss_of(outputs, votes, truth, facts):
     found = (log_odds.detach() > 0) & scored
     shared, true = (found & inside).sum((1, 2)), inside.sum((1, 2)) / covered.clip(0.01)
     reached = belongs * (shared + 1) / (found.sum((1, 2)) + true - shared + 1)
-    verdicts = entropy(
-        outputs[:, 2:].mean((2, 3)), torch.stack([belongs, reached], 1), is_whole[:, None]
-    )
-    return entropy(log_odds, inside.float(), scored.float()) + 0.15 * verdicts
+    wrong = (((votes > 0) != inside) & scored & (votes != 0)).sum((1, 2))
+    is_sound = (wrong <= SOUND * inside.sum((1, 2))) & scored.any((1, 2))
+    # Harm is worse than a missed repair, so sound and foreign masks count for more.
+    weights = torch.where(is_sound | (belongs == 0), 2.0, 0.7)
+    targets = torch.stack([belongs, reached, is_sound.float()], 1)
+    counted = torch.stack([is_whole, is_whole, torch.ones_like(is_whole)], 1) * weights[:, None]
+    verdicts = entropy(outputs[:, 2:].mean((2, 3)), targets, counted)
+    return entropy(log_odds, inside.float(), scored * weights[:, None, None]) + 0.2 * verdicts
 
 
 def main():
@@ -175,7 +180,7 @@ def main():
     options.work.mkdir(exist_ok=True)
     torch.set_num_threads(options.jobs)
     torch.manual_seed(0)
-    network, end = unet.UNet(CHANNELS, 4), time.monotonic() + options.seconds
+    network, end = unet.UNet(CHANNELS, 5), time.monotonic() + options.seconds
     for stage, (kinds, _, steps) in enumerate(STAGES):
         for name, make in (("kind_{}.pickle", prepare), (f"facts_{stage}_{{}}.npy", generate)):
             missing = [n for n in range(kinds) if not (options.work / name.format(n)).exists()]
