@@ -4,11 +4,11 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from ..appearance.features import affinities
 from ..geometry.resample import blur
 from ..geometry.windows import Window
 from ..kernels.grid_cut import grid_cut
 from ..kernels.neighbours import half_neighbourhood, pairs
-from .features import affinities
 from .view import View
 
 F = np.float32

@@ -5,6 +5,7 @@ The weights below were fitted once, on training photos and made-up scenes, with 
 
 import numpy as np
 
+from ..appearance.features import denoised
 from ..geometry import windows
 from ..geometry.resample import blur
 from ..geometry.windows import Window
@@ -12,7 +13,6 @@ from ..kernels.logistic import sigmoid
 from ..protocol import Fit
 from .colours import ColourModel
 from .cut_stage import CutStage
-from .features import denoised
 from .shape_term import ShapeTerm
 from .view import View
 from .viewed_term import ViewedTerm

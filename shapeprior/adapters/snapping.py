@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ..appearance.features import affinities
 from ..geometry.distance import signed_distance
 from ..geometry.resample import blur
 from ..kernels.grid_cut import grid_cut
 from ..kernels.neighbours import half_neighbourhood
 from .energies import RegionEnergy
 from .faults import size_of
-from .features import affinities
 from .view import View
 
 F = np.float32

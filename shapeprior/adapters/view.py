@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..appearance.features import features_of
 from ..geometry import windows
 from ..geometry.pose import affine, as_floats
 from ..geometry.resample import resized
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_spacing
 from ..protocol import Fit, ShapePrior, traits_of
-from .features import features_of
 
 COARSE = {2: 1 << 14, 3: 1 << 17}
 """Blocks in a view that a prior is fitted to: several for each cell of a model's grid."""

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from ...appearance.features import affinities
 from ...geometry import windows
 from ...kernels.grid_cut import grid_cut
 from ...kernels.neighbours import half_neighbourhood
-from ..features import affinities
 from .view import F, View
 
 # The cues are far from independent, so each has a weight. These began as a logistic regression on

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...appearance.features import Exposure
 from ...inputs import as_image
-from ..features import Exposure
 from .step import Step
 from .view import grow
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...appearance.features import Exposure
 from ...geometry import windows
 from ...kernels.logistic import sigmoid
-from ..features import Exposure
 from . import cutting
 from .appearance import Appearance, Portrait
 from .clues import Clues

@@ -5,12 +5,12 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from ...appearance.features import Exposure
 from ...geometry import windows
 from ...geometry.pose import affine
 from ...geometry.resample import block_matrix, warp
 from ...geometry.windows import Window
 from ...kernels.tracking import sharpen
-from ..features import Exposure
 
 F = np.float32
 WORKING_AREA = 40_000  # of the object's box, in blocks: more costs time and adds little
