@@ -74,16 +74,6 @@ def nearest(features, centers):
     return np.square(features.T[:, None] - centers).sum(2).argmin(1)
 
 
-def k_means(features, count, rounds):
-    pixels = features.shape[1]
-    centers = features.T[(2 * np.arange(count) + 1) * pixels // (2 * count)].astype(float)
-    for _ in range(rounds):
-        labels = nearest(features, centers)
-        for label in set(labels):
-            centers[label] = features.T[labels == label].mean(0)
-    return centers
-
-
 def context_codes(shape, neighbours):
     return [
         sum(1 << bit for bit, cell in enumerate(cells) if cell >= 0 and shape[cell])

@@ -6,7 +6,8 @@ import pytest
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import maximum_flow
 
-from shapeprior.adapters import _min_cut, min_cut
+from shapeprior.adapters import min_cut
+from shapeprior.adapters.graph_cuts import solver
 from shapeprior.kernels.grid_cut import grid_cut
 
 FOUR = [(0, 1), (1, 0)]
@@ -198,6 +199,6 @@ def test_bad_input_is_refused_by_name(change, message):
 
 
 def test_docstring_example():
-    failed, attempted = doctest.testmod(_min_cut)
+    failed, attempted = doctest.testmod(solver)
     assert attempted
     assert not failed

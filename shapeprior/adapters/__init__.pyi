@@ -1,7 +1,7 @@
-from ._graph_cut import graph_cut as graph_cut
+from .graph_cuts.segment import graph_cut as graph_cut
 from ._level_set import Evolution as Evolution
 from ._level_set import level_set as level_set
-from ._min_cut import min_cut as min_cut
+from .graph_cuts.solver import min_cut as min_cut
 from ._refine import Refinement as Refinement
 from ._refine import refine as refine
 from ._refine_instances import Instance as Instance

@@ -32,25 +32,6 @@ def nearest(features: np.ndarray, centers: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def k_means(features: np.ndarray, count: int, rounds: int) -> np.ndarray:
-    """`count` centres by Lloyd's algorithm, started from evenly spaced pixels."""
-    channels, pixels = features.shape
-    centers = np.empty((count, channels), F)
-    for k in range(count):
-        for c in range(channels):
-            centers[k, c] = features[c, (2 * k + 1) * pixels // (2 * count)]
-    for _ in range(rounds):
-        labels = nearest(features, centers)
-        members = np.zeros(count, np.int64)
-        for i in range(pixels):
-            k = labels[i]
-            members[k] += 1
-            for c in range(channels):
-                centers[k, c] += (features[c, i] - centers[k, c]) / members[k]
-    return centers
-
-
-@kernel
 def histogram(bins: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
     """`np.bincount` in float32."""
     counts = np.zeros(size, F)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ...geometry import windows
 from ...inputs import Box, Spacing, as_image, as_mask
 from ...protocol import MAX_LOG_ODDS, ShapePrior, traits_of
-from .._graph_cut import graph_cut
+from ..graph_cuts.segment import graph_cut
 from ..shape_term import ShapeTerm
 from .clues import Clues, Others
 from .posing import Poser, holding

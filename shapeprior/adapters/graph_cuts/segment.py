@@ -1,0 +1,133 @@
+"""GrabCut's job, with a shape prior."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage as ndi
+
+from ... import networks
+from ...geometry import windows
+from ...geometry.resample import resized
+from ...geometry.windows import Window
+from ...inputs import Box, Spacing, as_image, as_numbers, as_window, require_shape
+from ...kernels.logistic import sigmoid
+from ...protocol import MAX_LOG_ODDS, Fit, ShapePrior, Status
+from ..result import Segmentation
+from ..shape_term import ShapeTerm
+from .estimate import ROUNDS, SURROUNDINGS, Estimate
+from .outline import cut_outline
+
+F = np.float32
+
+
+def graph_cut(
+    image: ArrayLike,
+    prior: ShapePrior,
+    box: Box | None = None,
+    scribbles: ArrayLike | None = None,
+    *,
+    weight: float = 1.0,
+    spacing: Spacing = None,
+) -> Segmentation:
+    """Cut the prior's object out of a photo, hidden parts included.
+
+    Parameters
+    ----------
+    image
+        Grey or RGB, of any dtype and range.
+    prior
+        Anything that follows `shapeprior.ShapePrior`.
+    box
+        ``(x, y, width, height)`` or slices, loosely around the object; it may cross the border.
+        Without one, or with the whole image, the object is looked for first.
+    scribbles
+        Of the image's size: 1 is surely object, -1 surely background, 0 is free.
+    weight
+        The prior's strength; 0 cuts by colour and edges alone.
+    spacing
+        The pixel size along each axis.
+
+    Examples
+    --------
+    >>> import shapeprior as sp
+    >>> masks = sp.datasets.animals(11)
+    >>> photo = sp.datasets.scene(masks[10], occlusion=0.2)
+    >>> result = graph_cut(photo.image, sp.train(masks[:10]), box=photo.box)
+    >>> bool(result.visible.sum() < result.mask.sum())
+    True
+    """
+    weight = ShapeTerm(prior, weight=weight).weight
+    pixels = as_image(image, prior.ndim)
+    shape = pixels.shape[:-1]
+    marks = None if scribbles is None else _as_scribbles(scribbles, shape)
+    drawn = None if marks is None else windows.bounds(marks > 0)
+
+    def look_in(region: Window) -> Estimate:
+        region = windows.union(region, drawn or region)
+        estimate = Estimate(pixels, prior, region, marks, weight, spacing)
+        for _ in range(ROUNDS):
+            estimate.accept(networks.run("cut", estimate.planes()))
+        return estimate
+
+    everywhere = windows.whole(shape)
+    region = everywhere if box is None else as_window(box, shape)
+    if windows.clipped(region, shape) != everywhere:
+        estimate = look_in(region)
+    elif closer := _closer_box(estimate := look_in(everywhere)):
+        estimate = look_in(closer)
+    return _result(estimate, marks)
+
+
+def _closer_box(estimate: Estimate) -> Window | None:
+    """A loose box around what was found, if that fills less than half of the view."""
+    found = resized(estimate.whole, estimate.view.shape) > 0
+    pieces = ndi.label(found)[0]
+    expected = found & (resized(estimate.prediction, found.shape) >= 0)
+    if (blocks := windows.bounds(np.isin(pieces, pieces[expected]))) is None:
+        return None
+    if np.prod(windows.shape_of(blocks)) > found.size / 2:
+        return None
+    tight = estimate.view.in_pixels(blocks)
+    return windows.grown(tight, SURROUNDINGS * np.array(windows.shape_of(tight)))
+
+
+def _result(estimate: Estimate, marks: np.ndarray | None) -> Segmentation:
+    full, inside = estimate.full, cut_outline(estimate)
+    log_odds, occluder = (resized(one, full.shape) for one in (estimate.whole, estimate.occluder))
+    shown = occluder < 0
+    if not estimate.weight:
+        inside &= shown
+    # Where the cut has overruled the network, the odds are barely on the side of the cut.
+    log_odds = np.where(inside, log_odds.clip(0.01), log_odds.clip(None, -0.01))
+    if marks is not None:
+        drawn = marks[full.window]
+        log_odds = np.where(drawn == 0, log_odds, F(MAX_LOG_ODDS) * drawn)
+        shown |= drawn > 0
+    probability = windows.pasted(sigmoid(log_odds), full.window, full.image_shape, 0)
+    mask = probability > 0.5
+    visible = mask & windows.pasted(shown, full.window, full.image_shape, False)
+    fit = _last_fit(estimate)
+    fit = fit.replaced(
+        evidence=log_odds - fit.render(fit.grid_log_odds),
+        observed=np.sign(log_odds) * shown,
+        status=partial(_verdict, estimate) if mask.any() else "empty",
+    )
+    return Segmentation(mask, visible, probability, fit)
+
+
+def _last_fit(estimate: Estimate) -> Fit:
+    view, term = estimate.view, estimate.term
+    return view.lifted(term.fit or term.infer(resized(estimate.whole, view.shape), None))
+
+
+def _verdict(estimate: Estimate) -> Status:
+    return "ok" if estimate.presence > 0 else "poor_fit"
+
+
+def _as_scribbles(scribbles: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    marks = as_numbers(scribbles, "scribbles")
+    require_shape(marks, "scribbles", shape)
+    if not ((marks == 0) | (np.abs(marks) == 1)).all():
+        raise ValueError("scribbles must hold only 1 (object), -1 (background) and 0 (free)")
+    return marks.astype(np.int8)
