@@ -8,7 +8,7 @@ from skimage.segmentation import chan_vese
 
 import shapeprior as sp
 from shapeprior.adapters import level_set
-from shapeprior.adapters.contour import Contour
+from shapeprior.adapters.level_sets.contour import Contour
 
 WIDTHS = [(1, 1), (1, 2), (1, 1, 1), (2, 1, 1)]
 

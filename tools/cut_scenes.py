@@ -1,4 +1,4 @@
-"""Pictures to train `graph_cut` on: photos, collages and scans, with occluders, boxes and scribbles.
+"""Pictures to train `graph_cut` on: photos, collages and scans, with boxes and occluders.
 
 All the numbers are ranges to draw from. They only need to give a wide variety of pictures.
 """

@@ -1,12 +1,12 @@
-from .graph_cuts.segment import graph_cut as graph_cut
-from ._level_set import Evolution as Evolution
-from ._level_set import level_set as level_set
-from .graph_cuts.solver import min_cut as min_cut
 from ._refine import Refinement as Refinement
 from ._refine import refine as refine
 from ._refine_instances import Instance as Instance
 from ._refine_instances import Instances as Instances
 from ._refine_instances import refine_instances as refine_instances
+from .graph_cuts.segment import graph_cut as graph_cut
+from .graph_cuts.solver import min_cut as min_cut
+from .level_sets.segment import Evolution as Evolution
+from .level_sets.segment import level_set as level_set
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
 from .tracking import Step as Step

@@ -7,8 +7,8 @@ from ..geometry.distance import signed_distance
 from ..geometry.resample import blur
 from ..kernels.grid_cut import grid_cut
 from ..kernels.neighbours import half_neighbourhood
-from .energies import RegionEnergy
 from .faults import size_of
+from .level_sets.energies import RegionEnergy
 from .view import View
 
 F = np.float32

@@ -27,7 +27,7 @@ class ColourModel:
         self._bins = place * COLOURS + self._colours
 
     def log_ratios(self, inside: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of object against background, overall and nearby, when pixels count with these weights."""
+        """Of object against background, overall and nearby, given the weights of the pixels."""
         (overall, nearby), (others, others_nearby) = map(self._densities, (inside, outside))
         return (
             np.log(overall / others).take(self._colours),

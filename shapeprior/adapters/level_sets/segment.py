@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry import windows
-from ..geometry.overlap import overlap
-from ..geometry.windows import Window
-from ..inputs import Box, Spacing, as_image, as_mask, as_window
-from ..kernels.logistic import sigmoid
-from ..protocol import Fit, ShapePrior, traits_of
+from ...geometry import windows
+from ...geometry.overlap import overlap
+from ...geometry.windows import Window
+from ...inputs import Box, Spacing, as_image, as_mask, as_window
+from ...kernels.logistic import sigmoid
+from ...protocol import Fit, ShapePrior, traits_of
+from ..result import Segmentation
+from ..shape_term import ShapeTerm
+from ..view import View, widened
 from .evolution import ENERGIES, Callback, Reason, Run, Stage
-from .result import Segmentation
-from .shape_term import ShapeTerm
-from .view import View, widened
 
 SURROUNDINGS = 0.2  # of the start's size, on each side: the contour's room
 FINE = 1 << 22  # blocks in which the final outline is placed; a larger window is shrunk to this

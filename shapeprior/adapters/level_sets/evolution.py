@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from ..geometry import windows
-from ..geometry.windows import Window
-from ..protocol import Fit
+from ...geometry import windows
+from ...geometry.windows import Window
+from ...protocol import Fit
+from ..faults import Suspicion, anchored
+from ..shape_term import FORCE_SCALE, MASK_EVIDENCE, ShapeTerm
+from ..view import View
 from .contour import Contour
 from .energies import EdgeEnergy, RegionEnergy, likeness
-from .faults import Suspicion, anchored
-from .shape_term import FORCE_SCALE, MASK_EVIDENCE, ShapeTerm
-from .view import View
 
 F = np.float32
 Reason = Literal["converged", "max_steps", "callback", "vanished"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels import narrow_band
+from ...kernels import narrow_band
 
 F = np.float32
 COURANT = 0.5  # pixels that the contour may move in a step

@@ -5,10 +5,10 @@ The constants were fitted together with those of `level_set`, on X-rays, photos 
 
 import numpy as np
 
-from ..geometry import windows
-from ..geometry.resample import blur
-from .faults import size_of
-from .view import View
+from ...geometry import windows
+from ...geometry.resample import blur
+from ..faults import size_of
+from ..view import View
 
 F = np.float32
 PLACES = {2: 1 << 10, 3: 1 << 12}  # at which local statistics are taken
