@@ -1,43 +1,35 @@
-"""What an image tells a contour: by the regions on its two sides, or by its edges.
-
-The constants were fitted together with those of `level_set`, on X-rays, photos and made-up scenes.
-"""
+"""What an image tells a contour: by the regions on its two sides, or by its edges."""
 
 import numpy as np
 
 from ...geometry import windows
 from ...geometry.resample import blur
-from ..faults import size_of
 from ..view import View
 
 F = np.float32
-PLACES = {2: 1 << 10, 3: 1 << 12}  # at which local statistics are taken
-LOCALITY = 0.03  # of the object's size: how far around a place its statistics reach
-FALLBACK = 0.014  # the weight of a region's overall mean in each local one
+PLACES = {2: 1 << 10, 3: 1 << 12}  # at which local means are taken
+LOCALITY = 0.03  # of the object's size: how far around a place its means reach
+FALLBACK = 0.003  # the weight of a region's overall mean in each local one
 FLATTENING = 0.82  # the share of the lighting that is taken out before the local comparison
-POLARITY = 0.45  # the least local contrast, as a share of the usual one
 RIM = 0.07  # of the contrast: objects fade towards their rim, so both means shift outwards
-LOCAL_SAY, OVERALL_SAY = 1.9, 0.2
 NOISE_FLOOR = 0.01  # of the image's range
 UNLIKE = 2.5  # times the median distance from the object's colour
 REGION_TENSION = 0.3
-EDGE_BLUR = 1.2  # blocks
 EDGE_TENSION = 0.9  # the most that keeps explicit steps of half a pixel stable
 EDGE_SCALE = 0.4  # of a typical edge's slope: there the tension is halved
-FLAT_SAY = 0.3  # of a contour that has found no edge
+FLAT_WEIGHT = 0.3  # of the votes of a contour that has found no edge
 
 
 class RegionEnergy:
-    """Chan and Vese's two regions, each with an overall mean and one that varies with place."""
+    """Chan and Vese's two regions, with means that vary from place to place."""
 
-    shape_pull = 1.3
+    shape_weight = 1.3
 
     def __init__(self, features: np.ndarray, view: View) -> None:
         whole, budget = windows.whole(view.shape), PLACES[len(view.shape)]
         self._view, self._places = view, View(view.shape, whole, view.block, budget)
         lighting = self._places.resampled(self._at_places(features), view)
-        self._detail, self._features = features - F(FLATTENING) * lighting, features
-        self._maps = np.concatenate([np.ones((1, *view.shape), F), self._detail, features])
+        self._maps = np.concatenate([np.ones((1, *view.shape), F), features - F(FLATTENING) * lighting])
         self._totals = self._at_places(self._maps)
         self.tension = np.full(view.shape, REGION_TENSION, F)
 
@@ -47,34 +39,20 @@ class RegionEnergy:
     def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
         """From -1 to 1: how much better the trusted inside explains a block than the outside.
 
-        `reach` widens the statistics, for a contour that is still far from the outline.
+        `reach` widens the means, for a contour that is still far from the outline.
         """
         shown, covered = (self._at_places(self._maps * part) for part in (inside * trust, inside))
-        sigma = reach * LOCALITY * size_of(inside) * shown.shape[-1] / inside.shape[-1]
+        sigma = reach * LOCALITY * (covered[0].sum() + 1) ** (1 / inside.ndim)
         sums = np.array([blur(one, sigma) for one in (*shown, *(self._totals - covered))])
         sums = sums.reshape(2, len(shown), -1)  # side, map, place
-        astride = sums[0, 0] * sums[1, 0]
         sums += F(FALLBACK) * sums.mean(2, keepdims=True)
         means = sums[:, 1:] / (sums[:, :1].clip(0) + F(1e-9))
-        usual_detail, overall = np.split(means @ (astride / (astride.sum() + F(1e-9))), 2, 1)
-        local = _with_polarity(np.split(means, 2, 1)[0], usual_detail[0] - usual_detail[1])
-        local = self._places.resampled(local.reshape(2, -1, *self._places.shape), self._view)
-        overall = overall.reshape(2, -1, *[1] * inside.ndim)
-        return np.tanh(
-            F(LOCAL_SAY) * _log_ratio(self._detail, local)
-            + F(OVERALL_SAY * reach**0.7) * _log_ratio(self._features, overall)
-        )
+        means -= F(RIM) * (means[0] - means[1])
+        means = self._places.resampled(means.reshape(2, -1, *self._places.shape), self._view)
+        return np.tanh(2 * _log_ratio(self._maps[1:], means))
 
     def speed(self, votes: np.ndarray) -> np.ndarray:
         return votes
-
-
-def _with_polarity(means: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Where a contour has strayed, the two local means may swap: keep the usual contrast there."""
-    share = usual @ (means[0] - means[1]) / (usual @ usual + F(1e-12))
-    lacking = np.outer(usual / 2, (F(POLARITY) - share).clip(0))
-    means = means + np.stack([lacking, -lacking])
-    return means - F(RIM) * (means[0] - means[1])
 
 
 def _log_ratio(features: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -97,12 +75,12 @@ def likeness(features: np.ndarray, inside: np.ndarray, trust: np.ndarray) -> np.
 class EdgeEnergy:
     """The geodesic active contour of Caselles, Kimmel and Sapiro: length costs less on an edge."""
 
-    shape_pull = 0.3
+    shape_weight = 0.3
 
     def __init__(self, features: np.ndarray, view: View) -> None:
         squares = np.zeros(view.shape, F)
         for channel in features:
-            smooth = blur(channel, EDGE_BLUR)
+            smooth = blur(channel, 1)
             for axis in np.flatnonzero(np.array(view.shape) > 1):
                 squares += np.square(np.gradient(smooth, axis=axis) / F(view.block[axis]))
         strength = np.sqrt(squares)
@@ -113,7 +91,7 @@ class EdgeEnergy:
 
     def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
         """The contour's own sides, which count for more where it has found an edge."""
-        return np.where(inside, F(1), F(-1)) * (1 - F(1 - FLAT_SAY) * self._flatness)
+        return np.where(inside, F(1), F(-1)) * (1 - F(1 - FLAT_WEIGHT) * self._flatness)
 
     def speed(self, votes: np.ndarray) -> np.ndarray:
         return np.zeros_like(votes)

@@ -29,7 +29,6 @@ SUSPICION = Suspicion(reach=0.063, sure=2.3, of_gaps=5.3, of_clutter=4.0)
 CONTOUR_SAY = 0.07  # in what the prior is told; the rest is the image's, so that nothing locks on
 TEMPER, ANCHOR = 0.6, 0.03
 HIDDEN = 0.7  # the trust below which an unlike patch is taken for an occluder
-PULL_IN_DOUBT = 0.3  # the share by which the shape pulls harder where the image is doubted
 
 
 class Stage:
@@ -76,7 +75,7 @@ class Stage:
     def speed(self, weight: float) -> np.ndarray:
         """Outwards: the image's, as far as it is trusted, and the shape's."""
         doubt = F(min(weight, 1)) * (1 - self.trust)
-        pull = F(weight * self.energy.shape_pull) * (1 + F(PULL_IN_DOUBT) * doubt)
+        pull = F(weight * self.energy.shape_weight)
         force = pull * np.tanh(self.log_odds / F(FORCE_SCALE))
         return self._in_box(((1 - doubt) * self.energy.speed(self.votes) + force).clip(-1, 1))
 
