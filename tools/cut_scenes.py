@@ -127,6 +127,16 @@ def blot(rng, mask):
     )
 
 
+def anatomy(rng, shape):
+    """Soft, overlapping, nearly symmetric shadows that fill the picture, as in a radiograph."""
+    shadows = np.zeros(shape, F)
+    for cells, strength in ((rng.integers(3, 6), 1), (rng.integers(4, 9), 0.5), (14, 0.1)):
+        bumps = field(rng, shape, cells)
+        bumps += F(rng.uniform(0.6, 1)) * bumps[:, ::-1]
+        shadows += F(strength * rng.uniform(0.5, 1)) * np.tanh(F(log_uniform(rng, 0.7, 6)) * bumps)
+    return shadows
+
+
 def scan(rng, mask, occluder):
     """Flat regions under uneven light and noise: from a drawing to a CT or an X-ray."""
     shape, channels = mask.shape, 3 if mask.ndim == 2 and rng.random() < 0.3 else 1
@@ -137,7 +147,10 @@ def scan(rng, mask, occluder):
 
     softness = log_uniform(rng, 0.3, 3 if mask.ndim == 2 else 1)
     image = layer(blur(mask.astype(F), softness), 1)
-    for _ in range(rng.integers(4)):
+    is_radiograph = mask.ndim == 2 and rng.random() < (0.15 if mask.any() else 0.7)
+    if is_radiograph:
+        image += layer(anatomy(rng, shape), rng.uniform(0.1, 0.4) if mask.any() else 1)
+    for _ in range(rng.integers(2 if is_radiograph else 4)):
         bumps = field(rng, shape, rng.integers(2, 9))
         organs = (bumps > rng.uniform(0, 1.5)) & ~(mask & (rng.random() < 0.7))
         ribs = np.sin(rng.uniform(2, 12) * field(rng, shape, 3))
@@ -146,7 +159,9 @@ def scan(rng, mask, occluder):
         image += layer(values, log_uniform(rng, 0.05, 0.5))
     image += blur(occluder.astype(F), softness)[..., None] * (rng.normal(0, 1, channels) - image)
     if rng.random() < 0.85:
-        image += log_uniform(rng, 0.01, 0.6) * rng.standard_normal(image.shape, F)
+        image += log_uniform(rng, 0.01, 0.05 if is_radiograph else 0.6) * rng.standard_normal(
+            image.shape, F
+        )
     if rng.random() < 0.1:  # padding
         side = np.moveaxis(image, rng.integers(mask.ndim), 0)[:: rng.choice([1, -1])]
         side[: int(len(side) * rng.uniform(0, 0.15))] = -30
@@ -196,12 +211,12 @@ class Scenes:
             nothing = np.zeros_like(mask)
             return Scene(scan(rng, mask, nothing), mask, nothing, loose_box(rng, mask), one.prior)
         style = rng.choice(
-            ["photo", "pasted", "painted", "scan", "demo"], p=[0.5, 0.17, 0.18, 0.13, 0.02]
+            ["photo", "pasted", "painted", "scan", "demo"], p=[0.5, 0.15, 0.15, 0.17, 0.03]
         )
         one = self.pick(
             {"painted": self.flat, "scan": self.flat, "demo": self.animals}.get(style, self.photos)
         )
-        has_box = rng.random() < 0.88
+        has_box = rng.random() < (0.65 if style == "scan" else 0.88)
         room = rng.uniform(0.03, 0.5 if has_box else 0.9, (2, 2))
         if rng.random() < 0.05:
             room[rng.integers(2), rng.integers(2)] = -rng.uniform(0, 0.25)
@@ -210,7 +225,7 @@ class Scenes:
             return self.draw()
         box = loose_box(rng, mask) if has_box else windows.whole(mask.shape)
         is_marked, is_occluded = rng.random() < (0.08 if has_box else 0.4), rng.random() < 0.4
-        is_there = style in ("photo", "demo") or rng.random() < 0.88
+        is_there = style in ("photo", "demo") or rng.random() < (0.7 if style == "scan" else 0.9)
         whole, occluder = mask & is_there, np.zeros_like(mask)
         if style == "scan":
             occluder = self.pick([bar, blot])(rng, mask) & is_occluded

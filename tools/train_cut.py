@@ -133,7 +133,7 @@ def loss_on(network, batch):
     shared = (found * wanted).sum((1, 2))
     overlap = (shared + SIDE) / ((found + wanted).sum((1, 2)) - shared + SIDE)
     outline = (whole + (1 - overlap) / 2 + occluder / 2) * (presence >= 0)
-    return outline.mean() + entropy(answer[:, 2].mean((1, 2)), presence.clamp(0)) / 10
+    return outline.mean() + entropy(answer[:, 2].mean((1, 2)), presence.clamp(0)) / 6
 
 
 def train(network, specimens, work, steps, seconds):

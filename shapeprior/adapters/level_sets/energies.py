@@ -9,9 +9,10 @@ from ..view import View
 F = np.float32
 PLACES = {2: 1 << 10, 3: 1 << 12}  # at which local means are taken
 LOCALITY = 0.03  # of the object's size: how far around a place its means reach
-FALLBACK = 0.003  # the weight of a region's overall mean in each local one
-FLATTENING = 0.82  # the share of the lighting that is taken out before the local comparison
-RIM = 0.07  # of the contrast: objects fade towards their rim, so both means shift outwards
+FALLBACK = 0.01  # the weight of a region's overall mean in each local one
+FLATTENING = 0.9  # the share of the lighting that is taken out before the local comparison
+POLARITY = 0.3  # the least local contrast, as a share of the usual one
+RIM = 0.1  # of the contrast: objects fade towards their rim, so both means shift outwards
 NOISE_FLOOR = 0.01  # of the image's range
 UNLIKE = 2.5  # times the median distance from the object's colour
 REGION_TENSION = 0.3
@@ -29,25 +30,33 @@ class RegionEnergy:
         whole, budget = windows.whole(view.shape), PLACES[len(view.shape)]
         self._view, self._places = view, View(view.shape, whole, view.block, budget)
         lighting = self._places.resampled(self._at_places(features), view)
-        self._maps = np.concatenate([np.ones((1, *view.shape), F), features - F(FLATTENING) * lighting])
+        self._maps = np.concatenate(
+            [np.ones((1, *view.shape), F), features - F(FLATTENING) * lighting]
+        )
         self._totals = self._at_places(self._maps)
         self.tension = np.full(view.shape, REGION_TENSION, F)
 
     def _at_places(self, maps: np.ndarray) -> np.ndarray:
         return self._view.resampled(maps, self._places)
 
-    def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
-        """From -1 to 1: how much better the trusted inside explains a block than the outside.
+    def votes(self, inside: np.ndarray, reach: float = 1.0) -> np.ndarray:
+        """From -1 to 1: how much better the inside explains a block than the outside.
 
         `reach` widens the means, for a contour that is still far from the outline.
         """
-        shown, covered = (self._at_places(self._maps * part) for part in (inside * trust, inside))
-        sigma = reach * LOCALITY * (covered[0].sum() + 1) ** (1 / inside.ndim)
-        sums = np.array([blur(one, sigma) for one in (*shown, *(self._totals - covered))])
-        sums = sums.reshape(2, len(shown), -1)  # side, map, place
+        within = self._at_places(self._maps * inside)
+        sigma = reach * LOCALITY * (within[0].sum() + 1) ** (1 / inside.ndim)
+        sums = np.array([blur(one, sigma) for one in (*within, *(self._totals - within))])
+        sums = sums.reshape(2, len(within), -1)  # side, map, place
+        astride = sums[0, 0] * sums[1, 0]
         sums += F(FALLBACK) * sums.mean(2, keepdims=True)
         means = sums[:, 1:] / (sums[:, :1].clip(0) + F(1e-9))
-        means -= F(RIM) * (means[0] - means[1])
+        # Where a contour has strayed, the two means may swap: keep the usual contrast there.
+        contrast = means[0] - means[1]
+        usual = contrast @ (astride / (astride.sum() + F(1e-9)))
+        share = usual @ contrast / (usual @ usual + F(1e-12))
+        lacking = np.outer(usual, (F(POLARITY) - share).clip(0))
+        means += np.stack([lacking, -lacking]) / 2 - F(RIM) * (contrast + lacking)
         means = self._places.resampled(means.reshape(2, -1, *self._places.shape), self._view)
         return np.tanh(2 * _log_ratio(self._maps[1:], means))
 
@@ -62,14 +71,13 @@ def _log_ratio(features: np.ndarray, means: np.ndarray) -> np.ndarray:
     return np.log((scale + to_outside) / (scale + to_inside))
 
 
-def likeness(features: np.ndarray, inside: np.ndarray, trust: np.ndarray) -> np.ndarray:
-    """1 where a block has about the colour of the object's trusted part, and -1 elsewhere."""
-    shown = inside & (trust > 0.5)
-    if not shown.any():
-        return np.ones(inside.shape, F)
-    colour = np.median(features[:, shown], 1).reshape(-1, *[1] * inside.ndim)
-    distance = blur(np.sqrt(np.square(features - colour).sum(0)), 0.8)
-    return np.where(distance < UNLIKE * np.median(distance[shown]) + NOISE_FLOOR, F(1), F(-1))
+def outlying(features: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """The blocks of an object whose colour is far from that of most others."""
+    if not inside.any():
+        return inside
+    colour = np.median(features[:, inside], 1).reshape(-1, *[1] * inside.ndim)
+    distance = blur(np.sqrt(np.square(features - colour).sum(0)), 1)
+    return inside & (distance > UNLIKE * np.median(distance[inside]) + NOISE_FLOOR)
 
 
 class EdgeEnergy:
@@ -89,7 +97,7 @@ class EdgeEnergy:
         )
         self.tension = F(EDGE_TENSION) * self._flatness
 
-    def votes(self, inside: np.ndarray, trust: np.ndarray, reach: float = 1.0) -> np.ndarray:
+    def votes(self, inside: np.ndarray, reach: float = 1.0) -> np.ndarray:
         """The contour's own sides, which count for more where it has found an edge."""
         return np.where(inside, F(1), F(-1)) * (1 - F(1 - FLAT_WEIGHT) * self._flatness)
 

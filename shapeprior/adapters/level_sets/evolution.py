@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import ndimage as ndi
 
 from ...geometry import windows
 from ...geometry.windows import Window
 from ...protocol import Fit
-from ..faults import Suspicion, anchored
 from ..shape_term import FORCE_SCALE, MASK_EVIDENCE, ShapeTerm
 from ..view import View
 from .contour import Contour
-from .energies import EdgeEnergy, RegionEnergy, likeness
+from .energies import EdgeEnergy, RegionEnergy, outlying
 
 F = np.float32
 Reason = Literal["converged", "max_steps", "callback", "vanished"]
@@ -22,13 +22,8 @@ Callback = Callable[[int, np.ndarray], object]
 ENERGIES: dict[str, type[RegionEnergy | EdgeEnergy]] = {"region": RegionEnergy, "edge": EdgeEnergy}
 STEPS = 12  # in a round, between updates of the statistics and the shape
 AT_REST = 0.1  # blocks that the contour moves in a round, on average
-SEARCHES, FITS = 2, 4  # rounds that update the shape: first robustly, then closely
-FIRST_REACH = 8.0  # of the region statistics in the first round
-BOX_REACHES = (7.0, 3.5)  # and in the searches that find a start in a box
-SUSPICION = Suspicion(reach=0.063, sure=2.3, of_gaps=5.3, of_clutter=4.0)
-CONTOUR_SAY = 0.07  # in what the prior is told; the rest is the image's, so that nothing locks on
-TEMPER, ANCHOR = 0.6, 0.03
-HIDDEN = 0.7  # the trust below which an unlike patch is taken for an occluder
+FITS = 3  # the first rounds update the shape; the last of them by the robust fit
+FIRST_REACH = 8.0  # of the local means in the first round, when the contour is still far off
 
 
 class Stage:
@@ -43,7 +38,7 @@ class Stage:
         self.box = box and view.in_blocks(box)
         allowed = windows.clipped(self.box or windows.whole(view.shape), view.shape)
         self._allowed = windows.pasted(np.array(True), allowed, view.shape, False)
-        self.log_odds, self.trust = np.zeros(view.shape, F), np.ones(view.shape, F)
+        self.log_odds = np.zeros(view.shape, F)
 
     def begin(self, level: np.ndarray) -> None:
         self.contour = Contour(level, self.view.block / self.view.block.min())
@@ -55,29 +50,35 @@ class Stage:
         for index, side in zip(np.ogrid[windows.whole(self.view.shape)], self.box, strict=True):
             level -= np.square((2 * index + 1 - side.start - side.stop) / (side.stop - side.start))
         regions = RegionEnergy(self._features, self.view)
-        for reach in BOX_REACHES if term.weight else ():
-            votes = self._in_box(regions.votes(level > 0, self.trust, reach))
+        for reach in (FIRST_REACH, FIRST_REACH / 2) if term.weight else ():
+            votes = self._in_box(regions.votes(level > 0, reach))
             predicted = term.infer(F(MASK_EVIDENCE) * votes, None).object_log_odds
             level = predicted if predicted.max() > 0 else level
         self.begin(level)
 
     def resume(self, coarse: "Stage") -> None:
-        maps = np.stack([coarse.contour.phi, coarse.log_odds, coarse.trust])
-        level, self.log_odds, self.trust = coarse.view.resampled(maps, self.view)
+        maps = np.stack([coarse.contour.phi, coarse.log_odds])
+        level, self.log_odds = coarse.view.resampled(maps, self.view)
         self.begin(level)
 
     def _in_box(self, values: np.ndarray) -> np.ndarray:
         return np.where(self._allowed, values, F(-1))
 
-    def look(self, reach: float = 1.0) -> None:
-        self.votes = self._in_box(self.energy.votes(self.contour.phi > 0, self.trust, reach))
+    def vote(self, reach: float = 1.0) -> None:
+        self.votes = self._in_box(self.energy.votes(self.contour.phi > 0, reach))
+
+    def refit(self, term: ShapeTerm, robustly: bool) -> None:
+        """Fit pose and shape to the image's votes, and not to the contour, which would lock on."""
+        if robustly:
+            fit = term.repair((self.votes + 1) / 2)
+        else:
+            fit = term.infer(F(MASK_EVIDENCE) * self.votes, term.fit)
+        self.log_odds = fit.object_log_odds
 
     def speed(self, weight: float) -> np.ndarray:
-        """Outwards: the image's, as far as it is trusted, and the shape's."""
-        doubt = F(min(weight, 1)) * (1 - self.trust)
-        pull = F(weight * self.energy.shape_weight)
-        force = pull * np.tanh(self.log_odds / F(FORCE_SCALE))
-        return self._in_box(((1 - doubt) * self.energy.speed(self.votes) + force).clip(-1, 1))
+        """Outwards: the image's and the shape's."""
+        force = F(weight * self.energy.shape_weight) * np.tanh(self.log_odds / F(FORCE_SCALE))
+        return self._in_box((self.energy.speed(self.votes) + force).clip(-1, 1))
 
     def jump(self, speed: np.ndarray) -> None:
         """Add or drop the pieces on which shape and speed agree, and which no front is near."""
@@ -108,9 +109,9 @@ class Stage:
 
     def hidden(self) -> np.ndarray:
         """In the image, the patches that reach deep into the shape, and look unlike it."""
-        votes = likeness(self._features, self.contour.phi > 0, self.trust)
-        overruled = (votes < 0) & (SUSPICION.trust(votes, self.log_odds) < HIDDEN)
-        return self.view.in_image(overruled.astype(F), 0) > 0.5
+        unlike = outlying(self._features, self.contour.phi > 0)
+        patches = ndi.binary_propagation(unlike & (self.log_odds > FORCE_SCALE), mask=unlike)
+        return self.view.in_image(patches.astype(F), 0) > 0.5
 
 
 @dataclass
@@ -124,12 +125,11 @@ class Run:
 
     def settle(self, stage: Stage, term: ShapeTerm) -> Fit:
         """Evolve the contour, and the shape with it, until the contour rests."""
-        guide, done = stage.log_odds, 0
+        done = 0
         while True:
-            stage.look(1 + (FIRST_REACH - 1) / (1 + done) ** 2 if term.weight else FIRST_REACH)
+            stage.vote(1 + (FIRST_REACH - 1) / (1 + done) ** 2 if term.weight else FIRST_REACH)
             if refit := term.weight > 0 and done < FITS:
-                _refit(stage, term, None if done < SEARCHES else guide)
-                guide = stage.log_odds if done < SEARCHES else guide
+                stage.refit(term, robustly=done == FITS - 1)
             speed = stage.speed(term.weight)
             if refit:
                 stage.jump(speed)
@@ -144,7 +144,7 @@ class Run:
     def polish(self, fine: Stage, coarse: Stage, weight: float) -> None:
         """Place the outline in a finer view; it need not move by more than a few coarse blocks."""
         fine.resume(coarse)
-        fine.look(1.0 if weight else FIRST_REACH)
+        fine.vote(1.0 if weight else FIRST_REACH)
         speed = fine.speed(weight)
         for _ in range(round(coarse.view.block.min() / fine.view.block.min())):
             if self._advance(fine, speed) < 3 * AT_REST or self.stopped != "converged":
@@ -161,15 +161,3 @@ class Run:
         elif self.steps >= self.max_steps:
             self.stopped = "max_steps"
         return moved
-
-
-def _refit(stage: Stage, term: ShapeTerm, guide: np.ndarray | None) -> None:
-    """Update pose and shape: robustly, or closely and near the `guide`."""
-    votes = stage.votes * stage.trust
-    votes += F(CONTOUR_SAY) * (stage.contour.phi.clip(-1, 1) - votes)
-    if guide is None:
-        fit = term.infer(F(MASK_EVIDENCE) * votes, term.fit)
-    else:
-        fit = term.sharpen(anchored(votes, guide, TEMPER, ANCHOR))
-    stage.log_odds = fit.object_log_odds
-    stage.trust = SUSPICION.trust(stage.votes, stage.log_odds)
