@@ -2,36 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .correction.calibration import learn_trust
-from .correction.robust import robust_estimate
-from .geometry import windows
+from .affines import takes_affine
+from .correction.adaptation import adapted
+from .correction.calibration import calibrated
+from .correction.corrector import Corrector
+from .correction.network import Answer
 from .inference import typicality as quality
 from .inference.completion import completed
 from .inference.deviation import Deviation
-from .inference.results import CERTAIN, Fits
+from .inference.results import Results, verdict
 from .inference.sampling import draw_in_image, draw_masks, draw_parts
 from .inference.seeds import estimate_from_seeds
-from .inputs import (
-    Box,
-    Spacing,
-    as_classes,
-    as_mask,
-    as_numbers,
-    as_spacing,
-)
+from .inputs import Box, Spacing, as_classes, as_mask, as_numbers, as_spacing
 from .models.base import Model
-from .protocol import Fit, Traits
+from .models.blends import FEWEST_TO_HIDE
+from .protocol import Fit, Status, Traits
+from .record import FEWEST_TO_CALIBRATE, Record
 from .registration.fitting import Estimate, Fitter
 from .registration.locating import Start, find, on_grid, place, warm_start
 from .registration.observation import Observation
-from .storage import model_file as storage
-from .storage.record import FEWEST_TO_CALIBRATE, Record
+from .storage import model_file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,10 +45,18 @@ class Prior:
         An earlier `Fit` or a `Pose` near the object, which saves the search.
     spacing
         The pixel size along each axis, in the units that training used.
+    affine
+        Of a volume, as nibabel and MONAI give it. It says which way the axes run, and gives the
+        spacing. Without it, the axes must run as they did in training.
     """
 
     fitter: Fitter
     record: Record
+    aligned: np.ndarray | None = None
+    """The training masks as counts on the grid, for `plot.contact_sheet`. They are never saved."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "aligned": None}
 
     def __repr__(self) -> str:
         grid = "×".join(map(str, self.grid))
@@ -92,12 +97,18 @@ class Prior:
         return () if parts is None else self.record.labels or tuple(range(1, len(parts) + 1))
 
     @property
+    def reveals_masks(self) -> bool:
+        """Whether training masks can be read back out of the model file."""
+        return self.model.stores_shapes or self.record.shapes < FEWEST_TO_HIDE
+
+    @property
     def traits(self) -> Traits:
         """What adapters need to know of this prior, beside its methods."""
         return Traits(
             labels=self.labels,
             input_shape=None if self.has_pose else self.grid,
             takes_spacing=True,
+            orientation=self.record.orientation,
             needs_spacing=self.has_pose and self.record.needs_spacing,
             usual_place=self.usual_place if self.record.usual else None,
         )
@@ -107,6 +118,7 @@ class Prior:
         """What `calibrate` learned; empty before."""
         return self.record.trust
 
+    @takes_affine
     def infer(
         self,
         evidence: ArrayLike,
@@ -114,6 +126,7 @@ class Prior:
         box: Box | None = None,
         init: Start = None,
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Fit:
         """Fit log-likelihood ratios of object against background, in which 0 means unknown.
 
@@ -121,15 +134,16 @@ class Prior:
         `log_odds` stays a plausible shape even when a host feeds back its own output.
         """
         ratios = as_numbers(evidence, "evidence", self.ndim)
-        seen = Observation(ratios, self.check_geometry(ratios.shape, spacing), are_log_ratios=True)
+        pixel = self.check_geometry(ratios.shape, spacing)
+        seen = Observation(ratios.astype(np.float32), pixel, are_log_ratios=True)
         if (found := find(self.fitter, seen, box, init)) is None:
-            return self._fits.empty(seen)
+            return self._results.empty(seen)
         scene, match = found
         estimate = self.fitter.anchored(scene, match, warm_start(self.fitter, init))
-        window = self._fits.window(seen, estimate)
-        believed = ratios[window].astype(np.float32).clip(-CERTAIN, CERTAIN)
-        return self._fits.judged(seen, estimate, window, believed)
+        status = partial(self._verdict, seen, box, estimate.pose)
+        return self._results.believing(seen, estimate, status)
 
+    @takes_affine
     def robust_fit(
         self,
         observed: ArrayLike,
@@ -139,39 +153,44 @@ class Prior:
         init: Start = None,
         method: str = "cut",
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Fit:
         """Repair a mask that may have missing parts, clutter or speckle; a good one is left alone.
 
         Pixels that are not `known` are filled in. `Fit.outliers` says where the input was
         distrusted. `method` is "cut", or one that the model offers (ShapeOdds: "bianco-yohai").
         """
-        seen = self._observe(observed, known, spacing).stretched()
-        if (found := find(self.fitter, seen, box, init)) is None:
-            return self._fits.empty(seen)
-        scene, match = found
-        estimate = self.fitter.start(match, warm_start(self.fitter, init))
-        if method == "cut":
-            estimate, inner, believed = robust_estimate(self.fitter, seen, estimate)
-        else:
-            counts = self.fitter.counts(scene, estimate.pose)
-            estimate = Estimate(estimate.pose, self.model.infer_robustly(counts, method))
-            inner = self._fits.window(seen, estimate)
-            believed = np.zeros(windows.shape_of(inner), np.float32)
-        window = windows.union(self._fits.window(seen, estimate), inner)
-        believed = windows.pasted(
-            believed, windows.relative(inner, window), windows.shape_of(window), 0
-        )
-        return self._fits.judged(seen, estimate, window, believed, match.likeness)
+        seen = self._observe(observed, known, spacing)
+        if method != "cut":
+            if (found := find(self.fitter, seen, box, init)) is None:
+                return self._results.empty(seen)
+            pose = self.fitter.anchored(*found, None).pose
+            posterior = self.model.infer_robustly(self.fitter.counts(found[0], pose), method)
+            status = partial(self._verdict, seen, box, init)
+            return self._results.predicted(seen, Estimate(pose, posterior), status)
+        if (answer := self._correct(seen, box, init)) is None:
+            return self._results.empty(seen)
+        return self._results.corrected(seen, adapted(answer, self.record.adaptation))
 
-    def project(self, observed: ArrayLike, *, init: Start = None, spacing: Spacing = None) -> Fit:
+    @takes_affine
+    def project(
+        self,
+        observed: ArrayLike,
+        *,
+        init: Start = None,
+        spacing: Spacing = None,
+        affine: ArrayLike | None = None,
+    ) -> Fit:
         """The plain posterior: every pixel is believed, and `log_odds` is the reconstruction."""
         seen = self._observe(observed, None, spacing)
         if (placed := place(self.fitter, seen, init)) is None:
-            return self._fits.empty(seen)
+            return self._results.empty(seen)
         scene, pose = placed
         posterior = self.model.infer(self.fitter.counts(scene, pose), warm_start(self.fitter, init))
-        return self._fits.believing(seen, Estimate(pose, posterior))
+        status = partial(self._verdict, seen, None, init)
+        return self._results.believing(seen, Estimate(pose, posterior), status)
 
+    @takes_affine
     def complete(
         self,
         observed: ArrayLike,
@@ -179,21 +198,29 @@ class Prior:
         *,
         init: Start = None,
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Fit:
         """Fill in the `missing` pixels, and believe all others.
 
         ``sample(n, given=fit)`` draws other completions that are plausible.
         """
-        known = ~as_mask(missing, "missing", np.shape(observed)[-self.ndim :])
+        known = ~as_mask(missing, "missing", self._observe(observed, None, spacing).shape)
         seen = self._observe(observed, known, spacing)
         if (found := find(self.fitter, seen, None, init)) is None:
-            return self._fits.empty(seen)
+            return self._results.empty(seen)
         scene, match = found
-        estimate = self.fitter.start(match, warm_start(self.fitter, init))
-        return self._fits.believing(seen, completed(self.fitter, scene, estimate))
+        estimate = self.fitter.anchored(scene, match, warm_start(self.fitter, init))
+        status = partial(self._verdict, seen, None, init)
+        return self._results.believing(seen, completed(self.fitter, scene, estimate), status)
 
+    @takes_affine
     def log_prob(
-        self, mask: ArrayLike, *, given: ArrayLike | None = None, spacing: Spacing = None
+        self,
+        mask: ArrayLike,
+        *,
+        given: ArrayLike | None = None,
+        spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> Any:
         """The log-probability in nats of a mask on the model's grid; an array for several.
 
@@ -261,7 +288,10 @@ class Prior:
             return np.array(list(map(given.labelled, masks, shares)))
         return np.array(self.labels)[draw_parts(shares, generator)] * masks
 
-    def typicality(self, mask: ArrayLike, *, spacing: Spacing = None) -> float:
+    @takes_affine
+    def typicality(
+        self, mask: ArrayLike, *, spacing: Spacing = None, affine: ArrayLike | None = None
+    ) -> float:
         """The share of real, unseen shapes that are less plausible than `mask`, from 0 to 1.
 
         Real masks spread about evenly over that range; failed, empty and full ones lie near 0.
@@ -279,11 +309,15 @@ class Prior:
         scores = quality.plausibility(self.fitter, [placed[0]], [placed[1]])
         return quality.typicality(scores, np.array(held_out))
 
-    def deviation(self, mask: ArrayLike, *, spacing: Spacing = None) -> Deviation:
+    def deviation(
+        self, mask: ArrayLike, *, spacing: Spacing = None, affine: ArrayLike | None = None
+    ) -> Deviation:
         """Where, and by how much, a mask departs from the shape that the prior expects there."""
-        binary = self._observe(mask, None, spacing).values > 0
-        repaired = self.robust_fit(binary, spacing=spacing)
-        return Deviation.of(binary, self.project(repaired.mask, init=repaired, spacing=spacing))
+        repaired = self.robust_fit(mask, spacing=spacing, affine=affine)
+        binary = as_classes(mask, "mask", self.ndim, self.record.labels)[0] > 0.5
+        expected = self.project(repaired.mask, init=repaired, spacing=spacing, affine=affine)
+        expected = expected.replaced(status=repaired.status, confidence=repaired.confidence)
+        return Deviation.of(binary, expected)
 
     def from_seeds(
         self, seeds: ArrayLike, shape: tuple[int, ...] | None = None, *, spacing: Spacing = None
@@ -297,15 +331,22 @@ class Prior:
         estimate = estimate_from_seeds(
             self.fitter, seeds, shape, self.check_geometry(shape, spacing)
         )
-        return self._fits.unobserved(estimate, shape)
+        return self._results.unobserved(estimate, shape)
 
-    def calibrate(self, probabilities: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> "Prior":
-        """A copy that knows how far a segmenter can be trusted, from a few of its outputs.
+    def calibrate(
+        self,
+        probabilities: Iterable[ArrayLike],
+        truths: Iterable[ArrayLike],
+        *,
+        spacing: Spacing = None,
+    ) -> "Prior":
+        """A copy whose corrector is adapted to a segmenter, from a few of its outputs.
 
-        `adapters.refine` uses this, and `save` keeps it.
+        `robust_fit` and `adapters.refine` use this, and `save` keeps it.
         """
-        trust = learn_trust(probabilities, truths, self.ndim, self.record.labels)
-        return replace(self, record=replace(self.record, trust=trust))
+        observe = partial(self._observe, known=None, spacing=spacing)
+        corrector = Corrector(self.fitter, self.record)
+        return replace(self, record=calibrated(corrector, probabilities, truths, observe))
 
     def usual_place(self, shape: tuple[int, ...], *, spacing: Spacing = None) -> Fit:
         """The mean shape where it usually lies in an image, if the training set was registered."""
@@ -314,11 +355,11 @@ class Prior:
                 "this prior's masks had no common place; give a box or a mask to start"
             )
         pose = self.record.usual.pose(shape, self.check_geometry(shape, spacing))
-        return self._fits.unobserved(Estimate(pose, self.fitter.unobserved), shape)
+        return self._results.unobserved(Estimate(pose, self.fitter.unobserved), shape)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file. It holds small copies of the training masks."""
-        storage.save(path, self.fitter, self.record)
+        """Write the model file. It holds no training mask, unless `reveals_masks`."""
+        model_file.save(path, self.fitter, self.record)
 
     def check_geometry(
         self, shape: tuple[int, ...], spacing: Spacing = None
@@ -328,15 +369,24 @@ class Prior:
         return as_spacing(spacing, self.ndim) if self.has_pose else self.cell
 
     def _observe(
-        self, observed: ArrayLike, known: ArrayLike | None, spacing: Spacing
+        self, observed: ArrayLike, known: ArrayLike | None, spacing: Spacing, name: str = "observed"
     ) -> Observation:
-        mask, parts = as_classes(observed, "observed", self.ndim, self.record.labels)
+        mask, parts = as_classes(observed, name, self.ndim, self.record.labels)
         known = None if known is None else as_mask(known, "known", mask.shape)
         return Observation.of_mask(mask, parts, known, self.check_geometry(mask.shape, spacing))
 
+    def _correct(self, seen: Observation, box: Box | None, init: Start) -> Answer | None:
+        shift = self.trust[0] if self.trust else 0.0
+        return Corrector(self.fitter, self.record).correct(
+            seen.as_votes().shifted(shift), box, init
+        )
+
+    def _verdict(self, seen: Observation, box: Box | None, init: Start) -> Status:
+        return verdict(self._correct(seen, box, init))
+
     @property
-    def _fits(self) -> Fits:
-        return Fits(self.fitter, self.labels, self.record.shapes)
+    def _results(self) -> Results:
+        return Results(self.fitter, self.labels)
 
 
 def load(path: str | PathLike[str]) -> Prior:
@@ -347,4 +397,4 @@ def load(path: str | PathLike[str]) -> Prior:
     ValueError
         If the file is no shape prior, is damaged, or comes from a newer release.
     """
-    return Prior(*storage.load(path))
+    return Prior(*model_file.load(path))

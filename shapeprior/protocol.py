@@ -1,5 +1,6 @@
 """The contract between priors and the loops that use them."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -14,6 +15,7 @@ from .geometry.resample import warp
 from .geometry.windows import Window
 from .inputs import Box
 from .kernels.logistic import sigmoid
+from .keywords import keyword
 
 Status = Literal["ok", "empty", "poor_fit"]
 
@@ -37,6 +39,8 @@ class Parts:
     """``(parts, *grid)``: the predicted log-probability of each part, given the object."""
     observed: np.ndarray | None = None
     """``(parts, *window)``: the share of each part that was observed; all zero where none was."""
+    corrected: np.ndarray | None = None
+    """``(parts, *window)``: in proportion to each part's probability, all things considered."""
 
 
 class _Deferred:
@@ -91,6 +95,8 @@ class Fit:
     """For a mixture, the index of the component that explains the observation best."""
     parts: Parts | None = field(default=None, repr=False)
     """With parts, `probability` and `log_odds` are ``(classes, ...)``, background first."""
+    confidence: float | None = None
+    """Of a robust fit: the probability that the observation is of the prior's object at all."""
 
     @property
     def is_empty(self) -> bool:
@@ -168,6 +174,8 @@ class Fit:
 
     def part_shares(self, grid_log_shares: np.ndarray, observed: bool = True) -> np.ndarray:
         """In `window`, each part's probability given the object, and given what was `observed`."""
+        if observed and self.parts and self.parts.corrected is not None:
+            return self.parts.corrected / self.parts.corrected.sum(0)
         shares = np.exp([self.render(part) for part in grid_log_shares])
         if observed and self.parts and self.parts.observed is not None:
             seen = self.parts.observed
@@ -194,6 +202,8 @@ class Traits:
     """Whether its methods take `spacing=`. It is then told the size of a shrunk image's pixels."""
     needs_spacing: bool = False
     """Whether it refuses an image whose pixel size is not given."""
+    orientation: str | None = None
+    """"RAS" if it learned from volumes that were turned to that; then adapters take `affine=`."""
     usual_place: Callable[..., Fit] | None = None
     """``usual_place(shape, spacing=...)`` is the fit at which a level set starts by default."""
 
@@ -201,16 +211,21 @@ class Traits:
         """Raise `ValueError` for an image that the prior cannot take."""
         if self.input_shape not in (None, shape):
             raise ValueError(
-                f'this prior was trained with align="none", and takes only inputs of shape '
-                f"{self.input_shape}, not {shape}"
+                f"this prior was trained with {keyword('align', 'none')}, and takes only inputs "
+                f"of shape {self.input_shape}, not {shape}"
             )
         if self.needs_spacing and spacing is None:
-            raise ValueError("this prior was trained on pixels that are not square; pass spacing=")
+            raise ValueError(
+                f"this prior was trained on pixels that are not square; pass {keyword('spacing')}"
+            )
 
 
 def traits_of(prior: "ShapePrior") -> Traits:
-    """The protocol's one optional member."""
-    return getattr(prior, "traits", Traits())
+    """The protocol's one optional member. Without it, `infer` tells whether it takes spacing."""
+    if (traits := getattr(prior, "traits", None)) is not None:
+        return traits
+    taken = inspect.signature(prior.infer).parameters.values()
+    return Traits(takes_spacing=any(p.name == "spacing" or p.kind is p.VAR_KEYWORD for p in taken))
 
 
 @runtime_checkable

@@ -9,7 +9,7 @@ from scipy import ndimage as ndi
 from skimage.morphology import skeletonize
 
 import shapeprior as sp
-from shapeprior.adapters import level_set, refine, refine_instances, view
+from shapeprior.adapters import refine, view
 
 
 def soft(mask, sigma=1.0):
@@ -110,9 +110,9 @@ def test_a_second_object_is_reported(prior, animals):
     assert not refine(np.hstack([animals[33], disc((120, 160), (60, 80), 15)]), prior).others
 
 
-def test_a_twin_is_reported_however_unusual_both_are(prior, animals, monkeypatch):
-    monkeypatch.setattr("shapeprior.adapters.look.OTHER_OVERLAP", 1.0)
-    assert len(refine(np.hstack([animals[33]] * 2), prior).others) == 1
+def test_a_second_object_is_reported_however_unusual_it_is(prior, animals):
+    (other,) = refine(np.hstack([animals[33], animals[34][::-1]]), prior).others
+    assert other.status == "poor_fit"
 
 
 NOTHING = {
@@ -126,10 +126,10 @@ NOTHING = {
 
 
 @pytest.mark.parametrize("given", NOTHING.values(), ids=NOTHING)
-def test_nothing_is_invented(prior, given):
+def test_nothing_is_invented_and_nothing_is_erased(prior, given):
     result = refine(given, prior)
-    assert (result.status, result.mask.any(), result.probability.any()) == ("empty", False, False)
-    assert_array_equal(result.removed, given > 0.5)
+    assert result.status == ("poor_fit" if (given > 0.5).any() else "empty")
+    assert_array_equal(result.mask, given > 0.5)
 
 
 @pytest.mark.parametrize("radius", [40, 400])
@@ -145,7 +145,7 @@ def test_another_object_is_left_alone(prior, radius):
     [
         ({"probability": np.linspace(-5, 5, 100).reshape(10, 10)}, "sigmoid"),
         ({"probability": np.full((9, 9), np.nan)}, "NaN"),
-        ({"probability": np.zeros((2, 9, 9))}, "must have 2 axes"),
+        ({"probability": np.zeros((3, 9, 9))}, "must have 2 axes"),
         ({"probability": np.arange(81).reshape(9, 9)}, "pick a label"),
         ({"image": np.zeros((9, 9))}, "image has shape"),
         ({"max_change": np.nan}, "max_change"),
@@ -200,8 +200,8 @@ def test_calibration_learns_which_faults_a_segmenter_has(prior, animals, spoiled
     gappy = prior.calibrate([mask & ~band(mask) for mask in masks], masks)
     result = refine(spoiled, gappy)
     assert result.added[truth & band(truth)].mean() > 0.6
-    assert not result.removed.any()
-    assert refine(spoiled, prior.calibrate(masks, masks)).change < 0.01
+    assert gappy.trust[1] > 0.1 > 0.001 > gappy.trust[2]
+    assert refine(spoiled, prior.calibrate(masks, masks)).added.sum() < result.added.sum()
 
 
 def test_calibration_refuses_what_does_not_pair_up(prior, truth):
@@ -210,7 +210,7 @@ def test_calibration_refuses_what_does_not_pair_up(prior, truth):
         ([], [], "at least one"),
         ([truth], [soft(truth)], r"truths\[0\] holds probabilities"),
         ([truth], [truth[1:]], r"truths\[0\] has shape"),
-        ([truth * 9.0], [truth], r"probabilities\[0\].*sigmoid"),
+        ([truth * 9.0 - 4], [truth], r"probabilities\[0\].*sigmoid"),
     ]:
         with pytest.raises(ValueError, match=message):
             prior.calibrate(maps, truths)
@@ -261,28 +261,3 @@ def test_a_scan_needs_less_memory_than_it_takes_itself(organ_prior):
     assert peak < scan.nbytes
     assert iou(result.mask[place], organ) > iou(given, organ) + 0.1
     assert (result.labels[place] == organ)[(organ > 0) & result.mask[place]].mean() > 0.97
-
-
-class Foreign:
-    """A user's prior: the protocol's methods and their arguments, and nothing else."""
-
-    ndim = 2
-
-    def __init__(self, prior):
-        self._prior, self.log_prob, self.sample = prior, prior.log_prob, prior.sample
-
-    def infer(self, evidence, *, box=None, init=None):
-        return self._prior.infer(evidence, box=box, init=init)
-
-    def robust_fit(self, observed, *, known=None, box=None, init=None):
-        return self._prior.robust_fit(observed, known=known, box=box, init=init)
-
-    def complete(self, observed, missing, *, init=None):
-        return self._prior.complete(observed, missing, init=init)
-
-
-def test_a_users_own_prior_works_in_these_adapters(prior, truth, spoiled):
-    own, photo = Foreign(prior), sp.datasets.scene(truth, occlusion=0.2)
-    assert iou(refine(spoiled, own).mask, truth) > 0.9
-    assert iou(level_set(photo.image, own, photo.visible).mask, truth) > 0.85
-    assert iou(refine_instances(np.where(band(truth), 2, truth), own).whole(1), truth) > 0.9

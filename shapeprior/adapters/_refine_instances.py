@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage as ndi
 
+from ..affines import in_space
 from ..geometry import windows
 from ..geometry.overlap import overlap
 from ..geometry.pose import Pose, as_floats
@@ -60,7 +61,11 @@ class Instances:
 
 
 def refine_instances(
-    instances: ArrayLike, prior: ShapePrior, *, spacing: Spacing = None
+    instances: ArrayLike,
+    prior: ShapePrior,
+    *,
+    spacing: Spacing = None,
+    affine: ArrayLike | None = None,
 ) -> Instances:
     """Fit each object of an instance map in its own window, with its neighbours as unknown.
 
@@ -72,6 +77,8 @@ def refine_instances(
         Of one object. Anything that follows `shapeprior.ShapePrior`.
     spacing
         The pixel size along each axis.
+    affine
+        Of a volume, as nibabel and MONAI give it: which way its axes run, and their spacing.
 
     Examples
     --------
@@ -82,6 +89,7 @@ def refine_instances(
     >>> bool(result.whole(3).sum() > (instances == 3).sum())
     True
     """
+    prior, spacing = in_space(prior, affine, spacing)
     term = ShapeTerm(prior, spacing=spacing)
     ids = as_numbers(instances, "instances", prior.ndim)
     if ids.dtype.kind not in "iu" or ids.min() < 0:

@@ -7,7 +7,6 @@ from ..geometry.distance import signed_distance
 from ..geometry.resample import blur
 from ..kernels.grid_cut import grid_cut
 from ..kernels.neighbours import half_neighbourhood
-from .faults import size_of
 from .level_sets.energies import RegionEnergy
 from .view import View
 
@@ -22,11 +21,11 @@ def snapped(mask: np.ndarray, trust: np.ndarray, features: np.ndarray, view: Vie
     """The mask with its outline on nearby edges. Where `trust` is low, the object is hidden."""
     if mask.all() or not mask.any():
         return mask
-    reach = REACH * size_of(mask)
+    reach = REACH * np.count_nonzero(mask) ** (1 / mask.ndim)
     crisp = _crispness(features, reach)
     depth = -signed_distance(mask, view.block / view.block.min()) / F(reach)
     unary = np.sign(depth) * (depth * depth + F(LOYALTY) + F(LOYALTY_IF_HIDDEN) * (1 - trust))
-    unary += trust * crisp * RegionEnergy(features, view).votes(mask, trust)
+    unary += trust * crisp * RegionEnergy(features, view).votes(mask)
     offsets = half_neighbourhood(mask.ndim)[0]
     return grid_cut(unary / (F(SMOOTHNESS) * crisp + F(0.01)), affinities(features), offsets)
 

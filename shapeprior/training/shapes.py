@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.orientation import Orientation, spacing_of
 from ..geometry.pose import Frame, Pose, as_floats
 from ..geometry.resample import Pyramid
 from ..inference.seeds import as_seeds
-from ..inputs import as_classes, as_mask, as_spacing
+from ..inputs import as_classes, as_mask, as_numbers, as_spacing
+from ..keywords import keyword
 from ..registration.observation import Observation
 from .labels import label_values
 
@@ -69,13 +71,13 @@ def _for_each(values: Any, count: int, name: str) -> Sequence[Any]:
 class Given:
     """What `train` was given. A `read_masks` result brings its own names, `known` and `spacing`."""
 
-    def __init__(self, masks: Iterable[Any], known: Any, spacing: Any) -> None:
+    def __init__(self, masks: Iterable[Any], known: Any, spacing: Any, affine: Any = None) -> None:
         if isinstance(masks, str | Path):
             raise ValueError(f"masks must be arrays; use shapeprior.read_masks({str(masks)!r})")
         self._names = getattr(masks, "names", None)
         known = getattr(masks, "known", None) if known is None else known
         spacing = getattr(masks, "spacing", None) if spacing is None else spacing
-        self._masks = masks if isinstance(masks, Sequence | np.ndarray) else list(masks)
+        self._masks: Any = masks if isinstance(masks, Sequence | np.ndarray) else list(masks)
         if not len(self):
             raise ValueError("masks is empty; training needs at least one mask")
         self.ndim = np.ndim(self._masks[0])
@@ -89,7 +91,28 @@ class Given:
             [spacing] * len(self) if shared else _for_each(spacing, len(self), "spacing")
         )
         self._known = _for_each(known, len(self), "known")
+        self.orientation = getattr(masks, "orientation", None)
+        if affine is not None:
+            self._turn([affine] * len(self) if np.ndim(affine) == 2 else affine)
         self.labels = label_values(self._masks)
+
+    def _turn(self, affines: Any) -> None:
+        """Bring every volume to the canonical orientation."""
+        if self.ndim != 3:
+            raise ValueError("affine= is for volumes, and these masks are 2-D; pass spacing=")
+        turns = list(map(Orientation.of, _for_each(affines, len(self), "affine")))
+        self._masks, self._known = (
+            [
+                None if one is None else turn.to_canonical(as_numbers(one, name, 3))
+                for turn, one in zip(turns, arrays, strict=True)
+            ]
+            for name, arrays in (("masks", self._masks), ("known", self._known))
+        )
+        self._spacings = [
+            turn.reordered(as_spacing(spacing, 3) or spacing_of(affine))
+            for turn, spacing, affine in zip(turns, self._spacings, affines, strict=True)
+        ]
+        self.orientation = "RAS"
 
     def __len__(self) -> int:
         return len(self._masks)
@@ -121,6 +144,6 @@ def seeds_of(shapes: list[Shape], seeds: Any) -> np.ndarray:
 def require_size(shape: Shape, size: tuple[int, ...]) -> None:
     if shape.image_shape != size:
         raise ValueError(
-            f'align="none" needs masks of one size, but there are {size} and {shape.image_shape}; '
-            'use align="auto"'
+            f"{keyword('align', 'none')} needs masks of one size, but there are {size} and "
+            f"{shape.image_shape}; use {keyword('align', 'auto')}"
         )

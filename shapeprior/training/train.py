@@ -1,21 +1,26 @@
 """`train`: from masks to a prior."""
 
+import logging
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..inputs import squeezed_set
+from ..keywords import keyword
 from ..models import Model, model_class
 from ..models.checks import require_choice
 from ..prior import Prior
-from ..storage.record import Record
+from ..record import Record
+from .adapting import placement_of
 from .alignment import as_given, congeal
 from .augmentation import make_examples
 from .grids import as_grid
 from .holding_out import hold_out
-from .orientation import Freedom, as_max_angle
+from .orientation import PoseLimits, as_max_angle
 from .progress import progress_bar
 from .run import Run
 from .shapes import Given, seeds_of
@@ -34,6 +39,7 @@ def train(
     augment: Literal["auto"] | bool = "auto",
     known: Sequence[ArrayLike] | None = None,
     spacing: Any = None,
+    affine: ArrayLike | None = None,
     groups: Sequence[Hashable] | None = None,
     seeds: ArrayLike | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -68,6 +74,9 @@ def train(
         For each mask, a bool map of the pixels that were labelled.
     spacing
         The pixel size along each axis: one tuple for all masks, or one for each.
+    affine
+        For volumes, as nibabel and MONAI give it: one 4 × 4 matrix for all masks, or one for each.
+        It gives the spacing, and lets the prior take volumes of any orientation.
     groups
         For each mask, its patient or clip. Masks of one group are held out together when
         `typicality` is calibrated.
@@ -82,6 +91,12 @@ def train(
     progress
         Whether to show a bar; by default, on a terminal.
 
+    Returns
+    -------
+    Prior
+        Its model file holds no training mask, unless there are fewer than ten or the model is
+        "kde". Then `Prior.reveals_masks` is true, and `train` logs a warning.
+
     Examples
     --------
     >>> import shapeprior as sp
@@ -95,10 +110,12 @@ def train(
     require_choice(("auto", True, False), mirror=mirror, augment=augment)
     learner = model if isinstance(model, Model) else model_class(model)()
     if seeds is not None and not learner.learns_from_seeds:
-        raise ValueError(f'{learner.name} has no use for seeds; choose model="msbm"')
+        raise ValueError(f"{learner.name} has no use for seeds; choose {keyword('model', 'msbm')}")
     max_angle, generator = as_max_angle(rotation), np.random.default_rng(rng)
     with progress_bar("aligning", progress) as bar:
-        given = Given(masks, known, spacing)
+        if not isinstance(masks, PathLike):
+            masks, spacing = squeezed_set(masks, spacing)
+        given = Given(masks, known, spacing, affine)
         sample = sample_of(given, learner.streams and seeds is None, generator)
         shapes = [given.shape(index) for index in sample]
         if align == "none":
@@ -106,28 +123,35 @@ def train(
         else:
             by_default = False if len(given.labels) > 1 else None  # a left part is no right one
             mirrors = by_default if mirror == "auto" else bool(mirror)
-            freedom = Freedom(max_angle, mirrors, free_scale=scale == "auto")
+            freedom = PoseLimits(max_angle, mirrors, free_scale=scale == "auto")
             aligned = congeal(shapes, freedom, as_grid(grid, given.ndim))
         points = None if seeds is None else seeds_of(shapes, seeds)
         examples = make_examples(shapes, aligned, points, bool(augment), generator)
         chosen = hold_out(sample, len(given), groups, generator).tolist()
-        held_out = {i: shapes[i].scene for i in chosen if i not in aligned.suspects}
+        held_out = {i: shapes[i] for i in chosen if i not in aligned.suspects}
         stream = None
         if len(sample) < len(given):
             order = generator.permutation(np.setdiff1d(range(len(given)), sample[list(held_out)]))
             stream = Stream(given, order, shapes, aligned)
-        needs_spacing = any(len(set(shape.spacing or ())) > 1 for shape in shapes)
+        record = Record(
+            shapes=len(given),
+            needs_spacing=any(len(set(shape.spacing or ())) > 1 for shape in shapes),
+            held_out=(),
+            usual=aligned.usual,
+            labels=given.labels,
+            orientation=given.orientation,
+            placement=placement_of(shapes) if aligned.space else None,
+        )
+        originals = examples.counts[: len(shapes)].astype(np.float16)
         del shapes  # they take more memory than all that follows
         bar.set_description_str("learning")
         run = Run(learner, examples, checkpoint, generator, lambda done: bar.update(done - bar.n))
-        fitter, scores = run.finish(aligned, held_out, stream)
+        fitter, record = run.finish(aligned, held_out, stream, record)
     odd = stream.suspects if stream else aligned.suspects
-    record = Record(
-        shapes=len(given),
-        needs_spacing=needs_spacing,
-        held_out=scores,
-        usual=aligned.usual,
-        labels=given.labels,
-        suspects=tuple(sorted(odd, key=odd.__getitem__, reverse=True)),
-    )
-    return Prior(fitter, record)
+    suspects = tuple(sorted(odd, key=odd.__getitem__, reverse=True))
+    prior = Prior(fitter, replace(record, suspects=suspects), originals)
+    if prior.reveals_masks:
+        logging.getLogger("shapeprior").warning(
+            "The training masks can be read back out of this prior; share it as you would them."
+        )
+    return prior
