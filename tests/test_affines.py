@@ -45,6 +45,15 @@ def test_refine_answers_in_the_callers_axes(prior, organs, damaged):
     assert np.mean(turned.labels != stored(canonical.labels)) < 1e-4
 
 
+@pytest.mark.parametrize("segment", [adapters.graph_cut, adapters.level_set])
+def test_a_scan_is_segmented_in_the_callers_axes(prior, organs, segment):
+    truth = stored(organs[6]) > 0
+    scan = truth + np.random.default_rng(0).normal(0, 0.2, truth.shape)
+    found = segment(scan, prior, box=windows.grown(windows.bounds(truth), 2), affine=AFFINE)
+    assert iou(found.mask, truth) > 0.85
+    assert np.mean((found.labels == stored(organs[6]))[truth]) > 0.75
+
+
 def test_a_fit_is_turned_back_whole(prior, organs, damaged):
     box = windows.bounds(organs[6] > 0)
     canonical = prior.robust_fit(damaged, box=box, spacing=SPACING)

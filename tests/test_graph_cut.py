@@ -6,6 +6,7 @@ from scenes import QUICK, bean, disc, in_parts, placed, protocol_only
 
 import shapeprior as sp
 from shapeprior.adapters import graph_cut
+from shapeprior.appearance.colours import ColourModel
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +104,39 @@ def test_a_large_photo_has_edges_at_full_resolution(prior, animals):
 def test_a_blank_photo_is_not_called_the_object(prior, grain):
     image = np.random.default_rng(0).normal(7, grain, (200, 240))
     assert graph_cut(image, prior, (20, 20, 200, 150)).fit.status != "ok"
+
+
+def test_another_object_is_not_called_the_priors(prior):
+    image = disc((160, 200), (80, 100), 55) + np.random.default_rng(0).normal(0, 0.1, (160, 200))
+    assert graph_cut(image, prior, (35, 15, 130, 130)).fit.status == "poor_fit"
+
+
+def test_the_fit_holds_the_result(prior, photo):
+    found = graph_cut(photo.image, prior, photo.box)
+    assert found.fit.status == "ok"
+    assert np.array_equal(found.fit.mask, found.mask)
+
+
+def test_a_heavy_prior_overrules_the_image(prior, photo):
+    usual, heavy = (graph_cut(photo.image, prior, photo.box, weight=w) for w in (1, 8))
+    assert iou(heavy.mask, heavy.fit.log_odds > 0) > iou(usual.mask, usual.fit.log_odds > 0)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 50), (9, 7)])
+def test_a_tiny_image(prior, size):
+    found = graph_cut(np.random.default_rng(0).random(size), prior)
+    assert found.mask.shape == size
+    assert found.fit.status != "ok"
+
+
+def test_colours_are_told_apart_by_place():
+    grey = np.zeros((1, 48, 96), np.float32)
+    inside = np.zeros((48, 96), bool)
+    inside[:24] = True
+    grey[0, :24, :48] = grey[0, 24:, 48:] = 1  # the object is white on the left, black on the right
+    overall, nearby = ColourModel(grey).log_ratios(inside, ~inside)
+    assert np.abs(overall).max() < 0.01
+    assert ((nearby > 0) == inside)[20:28, :30].all()
 
 
 def test_a_users_own_prior(prior, photo):

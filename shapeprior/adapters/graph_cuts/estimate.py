@@ -5,6 +5,7 @@ again after any change to them.
 """
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from ...inputs import Spacing
 from ...kernels.appearance import squared_slopes
 from ...kernels.grid_cut import axis_offsets
 from ...kernels.logistic import sigmoid
-from ...protocol import MAX_LOG_ODDS, ShapePrior
-from ..shape_term import ShapeTerm
+from ...protocol import MAX_LOG_ODDS, ShapePrior, Status
+from ..shape_term import MAX_PULL, ShapeTerm, logit
 from ..view import View
 
 F = np.float32
@@ -73,7 +74,8 @@ class Estimate:
         strokes = self._marks if marks is None else np.tanh(SIDE * blur(self._marks, 1))
         self._given = [*_standardised(colours), _edges(self.features, self.grid), in_box, strokes]
         self.whole = self.occluder = self.prediction = np.zeros(self.grid, F)
-        self.presence: float | None = None
+        self.presence = 0.0
+        self._unaided: list[np.ndarray] = []  # the first answer, which owes nothing to the prior
 
     def on_grid(self, values: np.ndarray) -> np.ndarray:
         """A map of the image, as means over the grid's cells."""
@@ -86,7 +88,7 @@ class Estimate:
 
     def planes(self) -> np.ndarray:
         """The network's next input. The colour model and the prior learn from its last answer."""
-        if self.presence is None:  # the middle of the box is object, and its rim background
+        if not self._unaided:  # the middle of the box is object, and its rim background
             whole, occluder = self._middle, self.occluder
             inside, outside = whole, np.square(np.square(1 - whole))
         else:
@@ -109,6 +111,25 @@ class Estimate:
         whole = whole + F(max(self.weight - 1, 0)) * self.prediction
         self.whole = np.where(self._marks == 0, whole, F(MAX_LOG_ODDS) * self._marks)
         self.presence = float(presence.mean())
+        self._unaided = self._unaided or [self.whole, self.occluder]
+
+    def restore_hidden(self) -> None:
+        """Behind an occluder, the prior's robust fit has the last word."""
+        if not (self.weight and ((self.whole > 0) & (self.occluder > 0)).any()):
+            return
+        whole, occluder = (resized(one, self.view.shape) for one in (self.whole, self.occluder))
+        fit = self.term.repair(sigmoid(whole), occluder < 0)
+        restored = logit(resized(fit.object_probability, self.grid), MAX_PULL)
+        share = F(min(self.weight, 1)) * sigmoid(self.occluder) * (self._marks == 0)
+        self.whole = self.whole + share * (restored - self.whole)
+
+    def verdict(self) -> Status:
+        """The prior judges the first answer: the later ones are partly its own drawing."""
+        if self.presence < 0:
+            return "poor_fit"
+        whole, occluder = (resized(one, self.view.shape) for one in self._unaided)
+        is_like = copy(self.term).repair(whole > 0, occluder < 0).status == "ok"
+        return "ok" if is_like else "poor_fit"
 
     def _counts(self, probability: np.ndarray, side: int) -> np.ndarray:
         """Sure cells count most, and a side's scribbles as much as all its other cells."""

@@ -1,18 +1,17 @@
 """GrabCut's job, with a shape prior."""
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage as ndi
 
 from ... import networks
+from ...affines import in_space
 from ...geometry import windows
 from ...geometry.resample import resized
 from ...geometry.windows import Window
 from ...inputs import Box, Spacing, as_image, as_numbers, as_window, require_shape
 from ...kernels.logistic import sigmoid
-from ...protocol import MAX_LOG_ODDS, Fit, ShapePrior, Status
+from ...protocol import MAX_LOG_ODDS, ShapePrior
 from ..result import Segmentation
 from ..shape_term import ShapeTerm
 from .estimate import ROUNDS, SURROUNDINGS, Estimate
@@ -29,6 +28,7 @@ def graph_cut(
     *,
     weight: float = 1.0,
     spacing: Spacing = None,
+    affine: ArrayLike | None = None,
 ) -> Segmentation:
     """Cut the prior's object out of a photo, hidden parts included.
 
@@ -40,13 +40,19 @@ def graph_cut(
         Anything that follows `shapeprior.ShapePrior`.
     box
         ``(x, y, width, height)`` or slices, loosely around the object; it may cross the border.
-        Without one, or with the whole image, the object is looked for first.
+        Without one, or with the whole image, the object is looked for.
     scribbles
         Of the image's size: 1 is surely object, -1 surely background, 0 is free.
     weight
-        The prior's strength; 0 cuts by colour and edges alone.
+        The prior's strength; 0 cuts by the image alone, and restores nothing.
     spacing
         The pixel size along each axis.
+    affine
+        Of a volume: which way its axes run, and their spacing.
+
+    Returns
+    -------
+    Segmentation
 
     Examples
     --------
@@ -58,6 +64,7 @@ def graph_cut(
     True
     """
     weight = ShapeTerm(prior, weight=weight).weight
+    prior, spacing = in_space(prior, affine, spacing)
     pixels = as_image(image, prior.ndim)
     shape = pixels.shape[:-1]
     marks = None if scribbles is None else _as_scribbles(scribbles, shape)
@@ -76,6 +83,7 @@ def graph_cut(
         estimate = look_in(region)
     elif closer := _closer_box(estimate := look_in(everywhere)):
         estimate = look_in(closer)
+    estimate.restore_hidden()
     return _result(estimate, marks)
 
 
@@ -107,22 +115,14 @@ def _result(estimate: Estimate, marks: np.ndarray | None) -> Segmentation:
     probability = windows.pasted(sigmoid(log_odds), full.window, full.image_shape, 0)
     mask = probability > 0.5
     visible = mask & windows.pasted(shown, full.window, full.image_shape, False)
-    fit = _last_fit(estimate)
+    view, term = estimate.view, estimate.term
+    fit = view.lifted(term.fit or term.infer(resized(estimate.whole, view.shape), None))
     fit = fit.replaced(
         evidence=log_odds - fit.render(fit.grid_log_odds),
         observed=np.sign(log_odds) * shown,
-        status=partial(_verdict, estimate) if mask.any() else "empty",
+        status=estimate.verdict if mask.any() else "empty",
     )
     return Segmentation(mask, visible, probability, fit)
-
-
-def _last_fit(estimate: Estimate) -> Fit:
-    view, term = estimate.view, estimate.term
-    return view.lifted(term.fit or term.infer(resized(estimate.whole, view.shape), None))
-
-
-def _verdict(estimate: Estimate) -> Status:
-    return "ok" if estimate.presence > 0 else "poor_fit"
 
 
 def _as_scribbles(scribbles: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

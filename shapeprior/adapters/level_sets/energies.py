@@ -22,16 +22,20 @@ FLAT_WEIGHT = 0.3  # of the votes of a contour that has found no edge
 
 
 class RegionEnergy:
-    """Chan and Vese's two regions, with means that vary from place to place."""
+    """Chan and Vese's two regions, with means that vary from place to place.
+
+    Taking out the lighting sharpens the outline, but leaves little to tell the regions' insides
+    apart. So it `flattens` only for a contour that a shape keeps near the outline.
+    """
 
     shape_weight = 1.3
 
-    def __init__(self, features: np.ndarray, view: View) -> None:
+    def __init__(self, features: np.ndarray, view: View, flattens: bool = True) -> None:
         whole, budget = windows.whole(view.shape), PLACES[len(view.shape)]
         self._view, self._places = view, View(view.shape, whole, view.block, budget)
         lighting = self._places.resampled(self._at_places(features), view)
         self._maps = np.concatenate(
-            [np.ones((1, *view.shape), F), features - F(FLATTENING) * lighting]
+            [np.ones((1, *view.shape), F), features - F(FLATTENING * flattens) * lighting]
         )
         self._totals = self._at_places(self._maps)
         self.tension = np.full(view.shape, REGION_TENSION, F)

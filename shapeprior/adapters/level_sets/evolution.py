@@ -19,7 +19,6 @@ F = np.float32
 Reason = Literal["converged", "max_steps", "callback", "vanished"]
 Callback = Callable[[int, np.ndarray], object]
 
-ENERGIES: dict[str, type[RegionEnergy | EdgeEnergy]] = {"region": RegionEnergy, "edge": EdgeEnergy}
 STEPS = 12  # in a round, between updates of the statistics and the shape
 AT_REST = 0.1  # blocks that the contour moves in a round, on average
 FITS = 3  # the first rounds update the shape; the last of them by the robust fit
@@ -32,9 +31,15 @@ class Stage:
     contour: Contour
     votes: np.ndarray
 
-    def __init__(self, view: View, features: np.ndarray, energy: str, box: Window | None) -> None:
-        self.view, self._features = view, features
-        self.energy = ENERGIES[energy](features, view)
+    def __init__(
+        self, view: View, features: np.ndarray, energy: str, box: Window | None, weight: float
+    ) -> None:
+        self.view, self._features, self.weight = view, features, weight
+        self.energy = (
+            EdgeEnergy(features, view)
+            if energy == "edge"
+            else RegionEnergy(features, view, weight > 0)
+        )
         self.box = box and view.in_blocks(box)
         allowed = windows.clipped(self.box or windows.whole(view.shape), view.shape)
         self._allowed = windows.pasted(np.array(True), allowed, view.shape, False)
@@ -75,9 +80,9 @@ class Stage:
             fit = term.infer(F(MASK_EVIDENCE) * self.votes, term.fit)
         self.log_odds = fit.object_log_odds
 
-    def speed(self, weight: float) -> np.ndarray:
+    def speed(self) -> np.ndarray:
         """Outwards: the image's and the shape's."""
-        force = F(weight * self.energy.shape_weight) * np.tanh(self.log_odds / F(FORCE_SCALE))
+        force = F(self.weight * self.energy.shape_weight) * np.tanh(self.log_odds / F(FORCE_SCALE))
         return self._in_box((self.energy.speed(self.votes) + force).clip(-1, 1))
 
     def jump(self, speed: np.ndarray) -> None:
@@ -130,7 +135,7 @@ class Run:
             stage.vote(1 + (FIRST_REACH - 1) / (1 + done) ** 2 if term.weight else FIRST_REACH)
             if refit := term.weight > 0 and done < FITS:
                 stage.refit(term, robustly=done == FITS - 1)
-            speed = stage.speed(term.weight)
+            speed = stage.speed()
             if refit:
                 stage.jump(speed)
             moved, done = self._advance(stage, speed), done + 1
@@ -141,11 +146,11 @@ class Run:
             return term.infer(np.sign(stage.contour.phi) * F(MASK_EVIDENCE), term.fit)
         return term.fit
 
-    def polish(self, fine: Stage, coarse: Stage, weight: float) -> None:
+    def polish(self, fine: Stage, coarse: Stage) -> None:
         """Place the outline in a finer view; it need not move by more than a few coarse blocks."""
         fine.resume(coarse)
-        fine.vote(1.0 if weight else FIRST_REACH)
-        speed = fine.speed(weight)
+        fine.vote(1.0 if fine.weight else FIRST_REACH)
+        speed = fine.speed()
         for _ in range(round(coarse.view.block.min() / fine.view.block.min())):
             if self._advance(fine, speed) < 3 * AT_REST or self.stopped != "converged":
                 break

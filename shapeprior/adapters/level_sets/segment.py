@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...affines import in_space
 from ...geometry import windows
 from ...geometry.overlap import overlap
 from ...geometry.windows import Window
@@ -15,7 +16,7 @@ from ...protocol import Fit, ShapePrior, traits_of
 from ..result import Segmentation
 from ..shape_term import ShapeTerm
 from ..view import View, widened
-from .evolution import ENERGIES, Callback, Reason, Run, Stage
+from .evolution import Callback, Reason, Run, Stage
 
 SURROUNDINGS = 0.2  # of the start's size, on each side: the contour's room
 FINE = 1 << 22  # blocks in which the final outline is placed; a larger window is shrunk to this
@@ -44,6 +45,7 @@ def level_set(
     max_steps: int = 2000,
     callback: Callback | None = None,
     spacing: Spacing = None,
+    affine: ArrayLike | None = None,
 ) -> Evolution:
     """Evolve a contour under the image's forces and the prior's, until it comes to rest.
 
@@ -69,6 +71,12 @@ def level_set(
         Called as ``callback(steps, phi)`` every few steps. A true result stops the evolution.
     spacing
         The pixel size along each axis.
+    affine
+        Of a volume: which way its axes run, and their spacing.
+
+    Returns
+    -------
+    Evolution
 
     Examples
     --------
@@ -79,8 +87,9 @@ def level_set(
     'converged'
     """
     weight = ShapeTerm(prior, weight=weight).weight
+    prior, spacing = in_space(prior, affine, spacing)
     pixels = as_image(image, prior.ndim)
-    if energy not in ENERGIES:
+    if energy not in ("region", "edge"):
         raise ValueError(f'energy must be "region" or "edge", not {energy!r}')
     if not isinstance(max_steps, int | np.integer) or max_steps < 1:
         raise ValueError(f"max_steps must be a whole number, at least 1, not {max_steps!r}")
@@ -96,7 +105,7 @@ def level_set(
         view = View.for_prior(prior, shape, widened(window, SURROUNDINGS), spacing)
         fine = View(shape, view.window, spacing, max(FINE, np.prod(view.shape)))
         features = fine.features(pixels, region or window)
-        stage = Stage(view, fine.resampled(features, view), energy, region)
+        stage = Stage(view, fine.resampled(features, view), energy, region, weight)
         term = ShapeTerm(prior, weight=weight, box=stage.box, spacing=view.spacing)
         _begin(stage, term, start, spacing)
         fit = view.lifted(run.settle(stage, term))
@@ -105,8 +114,8 @@ def level_set(
         start, window = stage.phi() > 0, view.window
     hidden = stage.hidden() if weight else False
     if run.stopped == "converged" and fine.shape != view.shape:
-        coarse, stage = stage, Stage(fine, features, energy, region)
-        run.polish(stage, coarse, weight)
+        coarse, stage = stage, Stage(fine, features, energy, region, weight)
+        run.polish(stage, coarse)
     phi = stage.phi()
     probability = stage.view.in_image(sigmoid(2 * stage.contour.phi), 0)
     mask = phi > 0
