@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from ..geometry import windows
@@ -21,7 +20,6 @@ EXTREME = 0.002  # of the pixels at each end of the range: glints and dead pixel
 SAMPLE_SIDE = 48  # pixels along the shortest axis, from which that range is taken
 STRAY, MOST_PADDING = 0.02, 0.25  # of a box: what may be metal or a marker, and what padding
 
-GRAIN, GRAIN_REACH = 0.05, 2.0  # of the range of brightness, and in pixels
 LEAST_AFFINITY = 0.07  # even the strongest edge costs something, which keeps outlines short
 EDGE_STEP = 1.2  # times the usual squared step, overall plus nearby: there a cut costs 1/e
 TEXTURE_REACH = 3.0  # pixels
@@ -90,13 +88,6 @@ def _subject(pixels: np.ndarray, focus: Window) -> np.ndarray:
         if is_padding.mean() < MOST_PADDING and any((side == end).any() for side in border):
             values = values[~is_padding]
     return values
-
-
-def denoised(features: np.ndarray) -> np.ndarray:
-    """With grain and faint texture smoothed out, and edges kept. A volume goes slice by slice."""
-    planes = np.moveaxis(features, 0, -1).reshape(-1, *features.shape[-2:], len(features))
-    smooth = np.array([cv2.bilateralFilter(plane, 5, GRAIN, GRAIN_REACH) for plane in planes])
-    return np.moveaxis(smooth.reshape(*features.shape[1:], -1), -1, 0).copy()
 
 
 def affinities(features: np.ndarray) -> np.ndarray:
