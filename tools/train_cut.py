@@ -4,7 +4,7 @@
 
 PHOTOS has a folder for each kind of object, with `images` and `masks` in it. The shipped weights
 saw 25 kinds of Caltech-101 (Fei-Fei, Fergus and Perona, CC BY 4.0). WORK keeps priors, examples
-and the checkpoint, so that the same command resumes. It takes about 25 minutes on one core.
+and the checkpoint, so that the same command resumes. It takes about 20 minutes on one core.
 
 The network learns from its own rounds: each new scene goes through the loop of `graph_cut` with
 the weights of the moment, and with a prior that has not seen its mask.
@@ -160,7 +160,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("photos", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=15000)
+    parser.add_argument("--steps", type=int, default=10000)
     parser.add_argument(
         "--seconds", type=float, help="stop after about so long; run again to go on"
     )

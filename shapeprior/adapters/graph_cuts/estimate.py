@@ -25,6 +25,8 @@ F = np.float32
 SIDE, SLICES = 96, 32  # of the grid; a volume is cut across its thinnest axis
 ROUNDS = 3  # the first is without the prior
 SURROUNDINGS = 0.12  # of the box's size, on each side: the sample of the background
+# About seven in eight training scenes show their object. Only greater odds are the image's doing.
+USUAL_PRESENCE = math.log(7)
 
 
 class Estimate:
@@ -125,7 +127,7 @@ class Estimate:
 
     def verdict(self) -> Status:
         """The prior judges the first answer: the later ones are partly its own drawing."""
-        if self.presence < 0:
+        if self.presence < USUAL_PRESENCE:
             return "poor_fit"
         whole, occluder = (resized(one, self.view.shape) for one in self._unaided)
         is_like = copy(self.term).repair(whole > 0, occluder < 0).status == "ok"
