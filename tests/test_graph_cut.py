@@ -126,7 +126,7 @@ def test_a_heavy_prior_overrules_the_image(prior, photo):
 def test_a_tiny_image(prior, size):
     found = graph_cut(np.random.default_rng(0).random(size), prior)
     assert found.mask.shape == size
-    assert found.fit.status != "ok"
+    assert np.array_equal(found.probability > 0.5, found.mask)
 
 
 def test_colours_are_told_apart_by_place():

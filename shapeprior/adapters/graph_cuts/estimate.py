@@ -18,7 +18,7 @@ from ...kernels.appearance import squared_slopes
 from ...kernels.grid_cut import axis_offsets
 from ...kernels.logistic import sigmoid
 from ...protocol import MAX_LOG_ODDS, ShapePrior, Status
-from ..shape_term import MAX_PULL, ShapeTerm, logit
+from ..shape_term import MASK_EVIDENCE, MAX_PULL, ShapeTerm, logit
 from ..view import View
 
 F = np.float32
@@ -126,12 +126,16 @@ class Estimate:
         self.whole = self.whole + share * (restored - self.whole)
 
     def verdict(self) -> Status:
-        """The prior judges the first answer: the later ones are partly its own drawing."""
-        if self.presence < USUAL_PRESENCE:
-            return "poor_fit"
+        """Network and prior must both find the object likely, and on average more so than usual.
+
+        The prior judges the first answer, since the later ones are partly its own drawing.
+        """
         whole, occluder = (resized(one, self.view.shape) for one in self._unaided)
-        is_like = copy(self.term).repair(whole > 0, occluder < 0).status == "ok"
-        return "ok" if is_like else "poor_fit"
+        fit = copy(self.term).repair(whole > 0, occluder < 0)
+        # The prior sees only a mask, and so can be no surer than a mask is.
+        belongs = logit(np.array(fit.confidence or 1.0), MASK_EVIDENCE)
+        is_likely = (self.presence + belongs) / 2 > USUAL_PRESENCE
+        return "ok" if fit.status == "ok" and is_likely else "poor_fit"
 
     def _counts(self, probability: np.ndarray, side: int) -> np.ndarray:
         """Sure cells count most, and a side's scribbles as much as all its other cells."""
