@@ -4,7 +4,7 @@
 
 PHOTOS has a folder for each kind of object, with `images` and `masks` in it. The shipped weights
 saw 25 kinds of Caltech-101 (Fei-Fei, Fergus and Perona, CC BY 4.0). WORK keeps priors, examples
-and the checkpoint, so that the same command resumes. It takes about 20 minutes on one core.
+and the checkpoint, so that the same command resumes. It takes about 25 minutes on one core.
 
 The network learns from its own rounds: each new scene goes through the loop of `graph_cut` with
 the weights of the moment, and with a prior that has not seen its mask.
@@ -19,7 +19,7 @@ import numpy as np
 import torch
 import unet
 from cut_scenes import Scenes, Specimen
-from species import Species, log_uniform
+from species import Limbed, log_uniform
 from torch.nn import functional
 
 import shapeprior as sp
@@ -59,8 +59,8 @@ def photographed_specimens(folder):
 def made_up_specimens(rng):
     kinds = {"animal": list(sp.datasets.animals(90))}
     for number in range(SPECIES):
-        species = Species(rng)
-        masks = [species.draw(rng) > 127 for _ in range(60)]
+        species = Limbed(rng)
+        masks = [species.draw(rng) > 0 for _ in range(60)]
         if number % 4 == 0:  # in two pieces, like lungs
             halves = [mask[:, mask.any(0)] for mask in masks]
             masks = [np.pad(np.c_[h, np.zeros((len(h), 15), bool), h[:, ::-1]], 9) for h in halves]
