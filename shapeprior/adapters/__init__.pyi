@@ -9,6 +9,7 @@ from ._refine_instances import Instances as Instances
 from ._refine_instances import refine_instances as refine_instances
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
+from .tracking import MultiTracker as MultiTracker
 from .tracking import Step as Step
 from .tracking import Tracker as Tracker
 from .tracking import overlay as overlay

@@ -8,7 +8,7 @@ import numpy as np
 from ..appearance.features import features_of
 from ..geometry import windows
 from ..geometry.pose import affine, as_floats
-from ..geometry.resample import resized
+from ..geometry.resample import resized, warp
 from ..geometry.windows import Window
 from ..inputs import Spacing, as_spacing
 from ..protocol import Fit, ShapePrior, traits_of
@@ -104,6 +104,16 @@ class View:
             for slab in slabs(self.window)
         ]
         return resized(np.concatenate(pieces, -len(self.shape)), self.shape)
+
+    def read(self, values: np.ndarray, matrix: np.ndarray, fill: float | None = 0.0) -> np.ndarray:
+        """A map, or a stack of them, that `matrix` places in the image, at the blocks.
+
+        Beyond it lies `fill`, or with None its last value.
+        """
+        lookup = np.linalg.solve(matrix, self.matrix)
+        if values.ndim == len(self.shape):
+            return warp(values, lookup, self.shape, fill)
+        return np.array([warp(one, lookup, self.shape, fill) for one in values])
 
     def features(self, pixels: np.ndarray, box: Window | None = None) -> np.ndarray:
         """``(channels, *shape)``, of an image as `as_image` gives it, exposed for a box in it."""

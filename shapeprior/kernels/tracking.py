@@ -15,57 +15,62 @@ def _likeness(squared_distance: F) -> F:
 
 
 @kernel
-def count_by_place(
-    colours: np.ndarray, weights: np.ndarray, down: np.ndarray, across: np.ndarray, out: np.ndarray
-) -> None:
-    """Add each pixel's weight to ``out[down, across, colour]``, at the nearest place."""
-    for row in range(len(down)):
-        counts = out[int(down[row] + F(0.5))]
-        for column in range(len(across)):
-            counts[int(across[column] + F(0.5)), colours[row, column]] += weights[row, column]
-
-
-@kernel
-def read_by_place(
-    table: np.ndarray, colours: np.ndarray, down: np.ndarray, across: np.ndarray
+def nearest_colours(
+    features: np.ndarray, others: np.ndarray, inside: np.ndarray, step: int
 ) -> np.ndarray:
-    """``table[down, across, colour]``, linear between places. Places lie short of the last."""
-    out = np.empty(colours.shape, F)
-    for row in range(len(down)):
-        top = int(down[row])
-        upper, lower, y = table[top], table[top + 1], down[row] - F(top)
-        for column in range(len(across)):
-            left, colour = int(across[column]), colours[row, column]
-            x = across[column] - F(left)
-            above = upper[left, colour] + x * (upper[left + 1, colour] - upper[left, colour])
-            below = lower[left, colour] + x * (lower[left + 1, colour] - lower[left, colour])
-            out[row, column] = above + y * (below - above)
-    return out
+    """Each pixel's least squared distance to `others` nearby: of background, and of object.
+
+    Nearby are 7 × 7 places, `step` apart. Those where `inside` exceeds one half are object. The
+    distance is at most 1.
+    """
+    _, rows, columns = features.shape
+    least = np.ones((2, rows, columns), F)
+    for row in range(rows):
+        for there in range(row - 3 * step, row + 4 * step, step):
+            if not 0 <= there < rows:
+                continue
+            for move in range(-3 * step, 4 * step, step):
+                count = columns - abs(move)
+                if count <= 0:
+                    continue
+                ours, theirs = max(-move, 0), max(move, 0)
+                a, x = features[0, row, ours:], others[0, there, theirs:]
+                b, y = features[1, row, ours:], others[1, there, theirs:]
+                c, z = features[2, row, ours:], others[2, there, theirs:]
+                background, object_ = least[0, row, ours:], least[1, row, ours:]
+                labels = inside[there, theirs:]
+                for i in range(count):
+                    distance = (a[i] - x[i]) ** 2 + (b[i] - y[i]) ** 2 + (c[i] - z[i]) ** 2
+                    is_object = F(labels[i] > F(0.5))
+                    background[i] = min(background[i], distance + is_object)
+                    object_[i] = min(object_[i], distance + (F(1) - is_object))
+    return least
 
 
 @kernel
 def sharpen(
-    share: np.ndarray, pixels: np.ndarray, blocks: np.ndarray, mask: np.ndarray, width: float
+    share: np.ndarray, pixels: np.ndarray, blocks: np.ndarray, values: np.ndarray, width: float
 ) -> None:
-    """Joint bilateral upsampling: redo `share` wherever it lies strictly between 0 and 1.
+    """Joint bilateral upsampling: redo `share` wherever it lies between 0.1 and 0.9.
 
     `share` and `pixels` ``(rows, columns, channels)`` have full resolution. `blocks` is `pixels`
-    reduced by a whole factor, and `mask` is its labelling.
+    reduced, and `values` is the map of those blocks.
     """
-    factor, scale = pixels.shape[0] // blocks.shape[0], F(1 / width**2)
+    rows, columns = values.shape
+    down, across, scale = F(rows / len(share)), F(columns / share.shape[1]), F(0.25 / width**2)
     for row in range(share.shape[0]):
         for column in range(share.shape[1]):
-            if not F(0) < share[row, column] < F(1):
+            if not F(0.1) < share[row, column] < F(0.9):
                 continue
-            y, x = (row + F(0.5)) / factor - F(0.5), (column + F(0.5)) / factor - F(0.5)
-            top, left = row // factor, column // factor
+            y, x = (row + F(0.5)) * down - F(0.5), (column + F(0.5)) * across - F(0.5)
+            top, left = int(y + F(0.5)), int(x + F(0.5))
             inside = total = F(1e-12)
-            for i in range(max(top - 1, 0), min(top + 2, mask.shape[0])):
-                for j in range(max(left - 1, 0), min(left + 2, mask.shape[1])):
+            for i in range(max(top - 1, 0), min(top + 2, rows)):
+                for j in range(max(left - 1, 0), min(left + 2, columns)):
                     distance = F(0)
                     for c in range(pixels.shape[2]):
                         distance += (F(pixels[row, column, c]) - F(blocks[i, j, c])) ** 2
                     weight = _likeness(scale * distance) * _likeness((y - i) ** 2 + (x - j) ** 2)
-                    inside += weight * mask[i, j]
+                    inside += weight * values[i, j]
                     total += weight
             share[row, column] = inside / total

@@ -1,7 +1,8 @@
-"""Following one object through a video, hidden parts included."""
+"""Following objects through a video, hidden parts included."""
 
+from .multi import MultiTracker
 from .overlay import overlay
 from .step import Step
 from .tracker import Tracker
 
-__all__ = ["Step", "Tracker", "overlay"]
+__all__ = ["MultiTracker", "Step", "Tracker", "overlay"]

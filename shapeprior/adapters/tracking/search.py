@@ -1,120 +1,66 @@
-"""Finding an object that is not where its motion leads, and telling it from look-alikes."""
+"""Finding an object that is not where its motion leads."""
 
 from dataclasses import replace
-from functools import cached_property
 from itertools import product
 
-import cv2
 import numpy as np
 
 from ...geometry import windows
-from ...geometry.resample import warp
-from .clues import Clues
-from .sighting import BARELY_SEEN, MOSTLY_SEEN, Sighting
-from .silhouettes import CELLS, REACH, Place
-from .track import Track
-from .view import F, View, grow
-
-RECOGNISED = 0.55  # overlap of a visible part with the remembered shape
-# The likeness in colour that a candidate needs; the object's own is about 1. Another tracker's word
-# lowers the bar, and a good reason for not seeing the object raises it.
-HINTED, ALIKE, ALIKE_IF_HIDDEN = 0.4, 0.55, 0.85
-LEAD = 0.15  # over a known look-alike
-WANDERING = 0.15  # radii a frame by which a hidden object may stray from its course
-BLOCKS_PER_RADIUS = 6
-OTHER_SIZE = 0.9  # what the score of a changed size is multiplied by
-SIZES = (1.0, 0.75, 1.33)  # relative to the last one seen
+from ...geometry.pose import Pose, as_floats
+from ...geometry.resample import blur
+from ..view import View
+from . import settings
+from .memory import densities
+from .picture import F, Picture
+from .silhouettes import GRID, in_cells, moments
+from .track import Reader, Track
 
 
-class Finder:
-    """Searches for a track's object. `frame` and `mask` show it, and so what else resembles it."""
-
-    def __init__(self, track: Track, frame: np.ndarray, mask: np.ndarray) -> None:
-        self._track, self._frame, self._mask = track, frame.copy(), mask.copy()
-
-    def find(
-        self, frame: np.ndarray, clues: Clues, on_course: Sighting | None, unseen: int
-    ) -> Sighting | None:
-        """The object at the hint or where a search leads, unless it is recognised on its course.
-
-        It has been out of sight for `unseen` frames. Without a course, it is lost.
-        """
-        if on_course and on_course.agreement > RECOGNISED:
-            return None
-        last, others = self._track.last, clues.without_hint()
-        candidates = []
-        if hinted := clues.place(last.place):
-            candidates += [
-                (replace(hinted, facing=facing), HINTED)
-                for facing in (hinted.facing, -hinted.facing)
-            ]
-        if not on_course or on_course.seen <= BARELY_SEEN:
-            slipped = on_course and last.seen <= MOSTLY_SEEN  # behind something; it did not vanish
-            if place := self._search(frame, others, 2 + WANDERING * unseen if slipped else np.inf):
-                candidates += [(place, ALIKE_IF_HIDDEN if slipped else self._needed)]
-        camera = on_course.plate.camera if on_course else np.eye(3)
-        for place, needed in candidates:
-            if not (on_course and place.is_near(on_course.place, 0.5)):
-                found = self._track.look_at(frame, place, camera, others)
-                if self._likeness(found) > needed:
-                    return found
+def search(track: Track, frame: np.ndarray, others: Reader, radii: float) -> Pose | None:
+    """Where the object's colours best fill its silhouette, within `radii` of its last place."""
+    last, shape, silhouette = track.last.pose, frame.shape[:2], track.silhouettes.usual
+    reach = min(last.scale * (radii + settings.REACH), 4 * max(shape))
+    corners = np.subtract(last.center, reach), np.add(last.center, reach)
+    window = windows.clipped(windows.between(*corners), shape)
+    if not (pixels := np.prod(windows.shape_of(window))):
         return None
+    area = float(silhouette.sum()) * (last.scale * GRID.cell[0]) ** 2
+    view = View(shape, window, None, max(settings.SAMPLES * pixels / (area + 1), 1))
+    picture, blocks = Picture(frame, view, track.exposure), area / view.factors.prod()
 
-    @cached_property
-    def _needed(self) -> float:
-        """The likeness to ask for: more than that of the best look-alike in the user's frame."""
-        rest = Clues(grow(self._mask, 2))
-        place = self._search(self._frame, rest, np.inf)
-        rival = (
-            self._likeness(self._track.look_at(self._frame, place, np.eye(3), rest)) if place else 0
-        )
-        return float(np.clip(rival + LEAD, ALIKE, ALIKE_IF_HIDDEN))
-
-    def _likeness(self, found: Sighting) -> float:
-        likeness = self._track.portrait.likeness(found.view, found.place, found.visible)
-        return likeness if found.agreement > RECOGNISED else 0.0
-
-    def _search(self, frame: np.ndarray, clues: Clues, radii: float) -> Place | None:
-        """The best place, if it is within `radii` of the last."""
-        track, last, size = self._track, self._track.last.place, frame.shape[:2]
-        reach = min(last.radius * (radii + REACH), 4 * max(size))
-        window = windows.clipped(windows.between(last.center - reach, last.center + reach), size)
-        if not min(windows.shape_of(window)):
-            return None
-        view = View(frame, track.exposure, window, max(int(last.radius / BLOCKS_PER_RADIUS), 1))
-        shape = track.silhouettes.forecast()
-        place = _best_place(view, track.appearance.overall, shape, last.radius, clues.excluded)
-        return place if place and place.is_near(last, radii) else None
+    # A colour votes for the object unless the picture holds far more of it than the object does.
+    free = 1 - others(view)
+    own, everything = track.colours.of_object, densities(picture, free)[0]
+    share = own / (own + everything / F(everything.sum() + 1e-6) + F(1e-9))
+    votes = (2 * share - 1).take(picture.colours) * free + (free - 1)
+    sigma = np.sqrt(blocks) / 3 + 0.5
+    near = blur(votes, sigma)
+    peaks = (near - blur(votes, 3 * sigma) / 2) * (near > 0)
+    if peaks.max() <= 0:
+        return None
+    center = view.matrix[:2] @ (*np.unravel_index(peaks.argmax(), peaks.shape), 1)
+    pose = replace(last, center=as_floats(center))
+    around = in_cells(votes.clip(0), view.matrix, pose) * (blur(silhouette, settings.PATCH) > 0.1)
+    if around.any():
+        center = (pose.matrix @ GRID.matrix)[:2] @ (*moments(around)[0], 1)
+    if np.linalg.norm(center - last.center) > radii * last.scale:
+        return None
+    return _best_pose(replace(last, center=as_floats(center)), silhouette, votes, view)
 
 
-def _best_place(
-    view: View,
-    ratios: np.ndarray,
-    silhouette: np.ndarray,
-    radius: float,
-    excluded: np.ndarray | None,
-) -> Place | None:
-    """Where the object's colours best fill the `silhouette` and stay out of its surroundings.
+def _best_pose(start: Pose, silhouette: np.ndarray, votes: np.ndarray, view: View) -> Pose:
+    """Of three sizes, both facings and eight angles, the one that gathers most votes."""
 
-    `ratios` is each colour's log-likelihood ratio. None if they prevail nowhere.
-    """
-    factor = view.factor
-    votes = np.tanh(ratios / 2).take(view.colours)
-    votes[~view.inside] = -1
-    if excluded is not None:
-        votes[view.read(excluded)] = -1
-    best, place = 0.0, None
-    for size, facing in product(SIZES, (1, -1)):
-        side = 2 * int(REACH * size * radius / factor) + 1
-        scaling = np.diag([(CELLS - 1) / (side - 1)] * 2 + [1])
-        shape = warp(silhouette[:, ::facing].copy(), scaling, (side, side))
-        rim = grow(shape > 0.2, 2) & (shape <= 0.2)
-        inside = cv2.filter2D(
-            votes, -1, shape / (shape.sum() + 1e-6), borderType=cv2.BORDER_CONSTANT
-        )
-        around = cv2.filter2D(votes, -1, rim / F(rim.sum() + 1), borderType=cv2.BORDER_CONSTANT)
-        scores = (inside - around) * (inside > 0) * (1.0 if size == 1 else OTHER_SIZE)
-        if scores.max() > best:
-            peak = np.unravel_index(scores.argmax(), scores.shape)
-            best, place = scores.max(), Place(view.matrix[:2] @ (*peak, 1), size * radius, facing)
-    return place
+    def score(pose: Pose) -> float:
+        total = np.vdot(silhouette, in_cells(votes, view.matrix, pose)) * pose.scale**2
+        upright = abs(pose.orientation[0] @ start.orientation[0] - 1) < 1e-6
+        return total - abs(total) * settings.SLOW_RATE * (2 - upright - (pose.scale == start.scale))
+
+    flipped = start.oriented(np.diag([1, -1]) @ start.orientation)
+    sizes = settings.SIZE_STEP ** np.array([0, -1, 1])
+    choices = product(sizes.tolist(), (start, flipped), range(0, 360, 45))
+    poses = (
+        replace(pose.turned_to(pose.degrees + turn), scale=start.scale * size)
+        for size, pose, turn in choices
+    )
+    return max(poses, key=score)

@@ -1,20 +1,25 @@
-"""What the tracker returns for a frame."""
+"""What a tracker returns for an object in a frame."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from ..result import Segmentation
 
-Status = Literal["tracking", "occluded", "lost"]
+Status = Literal["tracking", "occluded", "lost", "doubtful"]
 
 
 @dataclass(frozen=True, eq=False)
 class Step(Segmentation):
-    """The object in one frame. `fit.pose` has its centre, angle, scale and facing."""
+    """An object in one frame. `fit.pose` has the prior's centre, angle, scale and facing."""
 
     box: tuple[int, int, int, int] | None
     """``(x, y, width, height)`` around `mask`; None if that is empty."""
     confidence: float
-    """From 0 to 1: how much of the shape is seen, and how well that agrees with the forecast."""
+    """From 0 to 1: how sure the visible part is, and how much of the object it is."""
     status: Status
-    """Enough is seen ("tracking"), `mask` is a forecast ("occluded"), or it is empty ("lost")."""
+    """"tracking" exactly if `confidence` is above 0.3. Otherwise `mask` is a forecast
+    ("occluded"), is empty ("lost"), or is another tracker's and contradicts ours ("doubtful")."""
+    center: tuple[float, float] | None = None
+    """``(x, y)`` of the centroid of `mask`; None if that is empty."""
+    heading: float | None = None
+    """Degrees anticlockwise from the right, along the long axis, to the end that mostly leads."""

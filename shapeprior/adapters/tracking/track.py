@@ -1,164 +1,138 @@
 """One object's state. Looking at a frame changes nothing; accepting what was seen does."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...appearance.features import Exposure
 from ...geometry import windows
+from ...geometry.pose import Pose, affine
 from ...kernels.logistic import sigmoid
-from . import cutting
-from .appearance import Appearance, Portrait
-from .clues import Clues
-from .motion import Course, Flow, camera_motion, comoving
-from .posing import Poser, predicted, transformed
-from .scenery import Depths, Plate
-from .sighting import BARELY_SEEN, IN_FULL_VIEW, MOSTLY_SEEN, Sighting
-from .silhouettes import Place, Silhouettes
-from .view import F, View, grow, shift
+from ..view import View
+from . import cues, settings
+from .memory import Colours, Scenery
+from .motion import STILL, Flow, camera_motion, motion_between, moved, shift
+from .picture import F, Picture, view_around
+from .sighting import Sighting
+from .silhouettes import GRID, Silhouettes, in_cells, in_frame, moments, pose_of, recentred
 
-# Measurements of place and size count with this power of the share that is seen. An occluder
-# drags the flow and the centroid towards itself long before it hides much.
-CAUTION = 5
-SIZE_RATE = 0.1  # slow, as a stride changes a shape's radius and not its size
-ZOOM_RATE = 0.7  # of the flow's zoom, which keeps up with an object that comes or goes
-PRIOR_SAY = 0.3  # the prior's share in the completed shape; the rest is the object's own past
-USER_TRUST = 8.0  # a mask from the user teaches as much as this many frames
-RIM = 3  # blocks around a user's mask that are taken to lie behind it
-FRINGE = 2  # blocks around the object that are not learned into the plate
-REFUTATION = 20  # the weight of a supposed occluder that the object then passes in front of
+Reader = Callable[[View], np.ndarray]
+"""Gives a map of the frame at the blocks of any view."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Where the object should be in a picture, going by an earlier sighting."""
+
+    picture: Picture
+    earlier: Sighting
+    flow: Flow
+    pose: Pose
+    camera: np.ndarray
+
+    def expected(self, view: View) -> np.ndarray:
+        """The earlier shape, moved there."""
+        motion = motion_between(self.earlier.pose, self.pose)
+        return view.read(self.earlier.whole, motion @ self.earlier.picture.view.matrix)
 
 
 class Track:
-    """All that is known of an object. Its size does not grow with the video's length."""
+    """All that is known of an object, beginning with its masks in a frame, which are not empty.
 
-    def __init__(self, frame: np.ndarray, poser: Poser) -> None:
-        self.exposure, self.appearance = Exposure.of(frame), Appearance()
-        self._poser, self._depths, self._course = poser, Depths(), Course()
+    Attributes
+    ----------
+    last, clearest
+        The latest sighting, and the latest one that showed the object well.
+    """
 
-    def believe(self, frame: np.ndarray, mask: np.ndarray, visible: np.ndarray) -> None:
-        """Go on from these masks of the frame, which are not empty."""
-        self.fit = self._poser.first(mask)
-        self.silhouettes, self.portrait = Silhouettes(), Portrait()
-        view = View.around(windows.bounds(mask) or (), frame, self.exposure)
-        whole, shown = view.read(mask), view.read(visible)
-        if not shown.any():  # thinner than a block
-            whole = shown = view.read(grow(mask, view.factor))
-        hidden, foreign = whole & ~shown, ~view.inside
-        plate, place, cover = Plate.blank(view), Place.of(whole, view), (hidden | foreign).astype(F)
-        rim = grow(whole, RIM) & ~whole
-        self._depths.learn(view.colours[rim], view.colours[hidden], whole.sum() / USER_TRUST)
-        self._learn(
-            Sighting(plate, place, shown, whole.astype(F), cover, foreign, hidden), USER_TRUST
-        )
+    def __init__(
+        self, frame: np.ndarray, mask: np.ndarray, visible: np.ndarray, others: Reader
+    ) -> None:
+        box = windows.bounds(mask) or ()
+        view = view_around(box, moments(mask[box].astype(F))[1], mask.shape)
+        self.exposure = Exposure.metered(frame, view.window)
+        whole, shown = view.reduced(mask.__getitem__), view.reduced(visible.__getitem__)
+        picture, pose = Picture(frame, view, self.exposure), pose_of(whole, view.matrix)
+        first = Sighting(picture, pose, STILL, shown, whole, whole - shown, whole, whole.sum())
+        self.last = self.clearest = self._template = first
+        self.colours, self._scenery = Colours(first, others(view)), Scenery(first, others(view))
+        self.silhouettes = Silhouettes(in_cells(whole, view.matrix, pose))
+        self.velocity, self._cruise, self._moves = np.zeros(2), np.zeros(2), 0.0
 
-    def look(self, frame: np.ndarray, clues: Clues) -> Sighting:
-        """Where the object's motion leads."""
-        last, stride = self.last, self._course.stride
-        view = self._view(frame, replace(last.place, center=last.place.center + stride))
-        background = ~grow(last.whole, FRINGE) & ~last.foreign
-        camera = camera_motion(last.view, background, view, last.plate.camera)
-        flow = Flow.between(last.view, view, stride)
-        inside, outside = flow.carried(last.visible), flow.carried(~last.possible)
-        carried = inside > 0.5
-
-        center, zoom = self._course.coasted(last.place.center, camera), np.hypot(*camera[0, :2])
-        heading = last.place.heading
-        if measured := flow.of(carried & view.inside, view):
-            (move, growth, turn), trust = measured, last.seen**CAUTION
-            center += trust * (last.place.center + move - center)
-            zoom += ZOOM_RATE * trust * (growth - zoom)
-            heading += trust * turn
-        place = Place(center, last.place.radius * zoom, last.place.facing, heading)
-
-        plate = last.plate.moved(view, camera)
-        moving = comoving(last.view, view, camera, last.place.motion_to(place))
-        gain = cutting.motion_gain(plate.evidence(), moving, inside - outside, flow.trust)
-        return self._sight(plate, place, clues, gain, carried)
-
-    def look_at(
-        self, frame: np.ndarray, place: Place, camera: np.ndarray, clues: Clues
-    ) -> Sighting:
-        """At a place that the object's motion does not lead to."""
-        plate = self.last.plate.moved(self._view(frame, place), camera)
-        gain = cutting.motion_gain(np.minimum(plate.evidence(), 0))  # the plate may be stale
-        return self._sight(plate, place, clues, gain, np.zeros(gain.shape, bool))
-
-    def _view(self, frame: np.ndarray, place: Place) -> View:
+    def follow(self, frame: np.ndarray, others: Reader) -> Guess:
+        """Where the object's motion leads: its flow while it is in view, and else its velocity."""
         last = self.last
-        blocks = windows.bounds(last.possible) or windows.whole(last.view.shape)
-        to_frame = last.place.motion_to(place) @ last.view.matrix @ shift(windows.start_of(blocks))
-        box = windows.footprint(to_frame, windows.shape_of(blocks))
-        return View.around(box, frame, self.exposure, last.view.factor)
+        picture = self._picture(frame, last, shift(self.velocity) @ last.camera)
+        camera = camera_motion(last, picture, others(picture.view))
+        motion = shift(self.velocity) @ camera
+        flow = Flow(last, picture, motion)
+        if (measured := flow.of_object()) is not None:
+            motion += last.seen**settings.CAUTION * (measured - motion)
+        return Guess(picture, last, flow, moved(last.pose, motion), camera)
 
-    def _sight(
-        self, plate: Plate, place: Place, clues: Clues, gain: np.ndarray, carried: np.ndarray
-    ) -> Sighting:
-        """Cut out what is visible, move the forecast onto it, and work out what hides the rest."""
-        view, forecast = plate.view, self.silhouettes.forecast()
-        shape = place.to_view(forecast, view)
-        prior = predicted(transformed(self.fit, self.last.place.motion_to(place)), view)
-        gain += cutting.colour_gain(self.appearance.evidence(view, place))
-        gain += self._poser.weight * cutting.shape_gain(shape, sigmoid(prior))
-        gain += clues.evidence(view, place)
-        foreign = clues.foreign(view, shape)
-        visible = cutting.visible_blocks(
-            view, gain, carried | (shape > 0.3), ~foreign, place.radius
-        )
+    def jump(self, frame: np.ndarray, pose: Pose, camera: np.ndarray) -> Guess:
+        """To a pose that the object's motion does not lead to."""
+        motion = motion_between(self.clearest.pose, pose)
+        picture = self._picture(frame, self.clearest, motion)
+        return Guess(picture, self.clearest, Flow(self.clearest, picture, motion), pose, camera)
 
-        sighting = Sighting.of(plate, place, visible, shape, self._depths.cover(view), foreign)
-        place = place.aligned(forecast, sighting.votes(), view, self.last.seen)
-        sighting = replace(sighting, place=place, shape=place.to_view(forecast, view))
-        core = place.to_view(self.silhouettes.core(), view) > 0.5
-        if self.last.seen > MOSTLY_SEEN and not visible[core].any():
-            return sighting  # nothing slips behind a thing so fast: it may as well be gone
-        return sighting.expecting(core)
+    def _picture(self, frame: np.ndarray, earlier: Sighting, motion: np.ndarray) -> Picture:
+        view = earlier.picture.view
+        shape = np.maximum(earlier.whole, earlier.forecast) > 0.5
+        blocks = windows.bounds(shape) or windows.whole(view.shape)
+        corner = affine(np.eye(2), windows.start_of(blocks))
+        box = windows.footprint(motion @ view.matrix @ corner, windows.shape_of(blocks))
+        return Picture(frame, view_around(box, earlier.pose.scale, view.image_shape), self.exposure)
 
-    def accept(self, sighting: Sighting, jumped: bool) -> None:
-        """Complete the sighting by the prior, move on to it and learn from it."""
-        last, view, seen, place = self.last, sighting.view, sighting.seen, sighting.place
-        expected = transformed(self.fit, last.place.motion_to(place))
-        self.fit = self._poser.follow(
-            expected, view, sighting.evidence(), seen > IN_FULL_VIEW, jumped
-        )
-        say = min(PRIOR_SAY * self._poser.weight, 1)
-        shape = (1 - say) * sighting.shape + say * sigmoid(predicted(self.fit, view))
-        sighting = replace(sighting, shape=shape)
-
-        if seen > BARELY_SEEN:
-            measured, trust = Place.of(sighting.whole, view), seen**CAUTION
-            center = place.center + trust * (measured.center - place.center)
-            radius = place.radius + SIZE_RATE * trust * (measured.radius - place.radius)
-            sighting = replace(sighting, place=replace(place, center=center, radius=radius))
-        if jumped:
-            self._course = Course()
-        else:
-            ends = last.place.center, sighting.place.center
-            self._course.steer(*ends, sighting.plate.camera, last.seen * seen)
-            if seen > BARELY_SEEN:
-                self._learn_depths(sighting)
-        self._learn(sighting, sighting.seen**2 * (seen > BARELY_SEEN))
-
-    def _learn_depths(self, sighting: Sighting) -> None:
-        view, plate, visible = sighting.view, sighting.plate, sighting.visible
-        was_there = view.carried(self.last.visible, self.last.view, plate.camera) > 0.5
-        behind = [
-            view.colours[was_there & ~sighting.possible & ~sighting.foreign],
-            plate.colours_under(grow(visible, -1))[::2],
-            plate.colours_under(visible & (plate.depth > 0.5)).repeat(REFUTATION),
+    def look(self, guess: Guess, others: Reader, hint: Reader | None = None) -> Sighting:
+        """What the guess's picture shows. `hint` gives log-odds that are added to the network's."""
+        picture, pose, camera, view = guess.picture, guess.pose, guess.camera, guess.picture.view
+        shapes = np.array([self.silhouettes.forecast, self.silhouettes.usual])
+        forecast, usual = view.read(shapes, pose.matrix @ GRID.matrix)
+        planes = [
+            *cues.image_cues(picture),
+            *cues.motion_cues(picture, guess.flow, guess.earlier, pose, camera),
+            *cues.template_cues(picture, self._template, pose),
+            *cues.scenery_cues(picture, self._scenery.planes(picture, camera)),
+            *self.colours.planes(picture),
+            *(forecast, usual, others(view)),
         ]
-        area = int(np.count_nonzero(sighting.whole))
-        self._depths.learn(np.concatenate(behind), view.colours[sighting.missing], area)
+        log_odds = np.ascontiguousarray(cues.segment(planes))
+        if hint:
+            log_odds[:2] += hint(view)
+        visible, whole, cover = sigmoid(log_odds)
+        area = shapes[0].sum() * (pose.scale * GRID.cell[0]) ** 2 / view.factors.prod()
+        whole = np.maximum(whole, visible)
+        return Sighting(picture, pose, camera, visible, whole, cover, forecast, max(area, 1))
 
-    def _learn(self, sighting: Sighting, trust: float) -> None:
-        """Only visible blocks teach what the object looks like, so an occluder never does."""
-        view, place = sighting.view, sighting.place
-        visible, known = sighting.visible, sighting.known
-        self.appearance.learn(view, place, visible, ~(sighting.possible | sighting.foreign), trust)
-        if trust > MOSTLY_SEEN:
-            self.portrait.learn(view, place, visible)
-        cells = place.to_cells(np.where(known, visible, sighting.shape), view)
-        self.silhouettes.add(cells, 1 - place.to_cells(~known, view))
-        background = ~(grow(sighting.possible, FRINGE) | sighting.foreign)
-        plate = sighting.plate.updated(background, visible, sighting.missing & (trust > 0))
-        self.last = replace(sighting, plate=plate)
+    def accept(self, sighting: Sighting, others: Reader, jumped: bool) -> None:
+        """Move on to a sighting, and learn from what it shows."""
+        last, view, pose = self.last, sighting.picture.view, sighting.pose
+        trust = sighting.seen**settings.CAUTION
+        if sighting.confidence > settings.FOUND:
+            beyond = self.silhouettes.forecast * ~in_frame(pose.matrix @ GRID.matrix, view.image_shape)
+            pose = recentred(pose, in_cells(sighting.whole, view.matrix, pose) + beyond, trust)
+        else:
+            sighting = replace(sighting, whole=np.maximum(sighting.visible, sighting.forecast))
+        self.last = sighting = replace(sighting, pose=pose)
+        if sighting.confidence > settings.SURE:
+            self.clearest = sighting
+        if jumped:
+            self.velocity, self._cruise, self._moves = np.zeros(2), np.zeros(2), 0.0
+        else:
+            move = pose.center - sighting.camera[:2] @ (*last.pose.center, 1)
+            self._steer(move, trust * last.seen**settings.CAUTION)
+
+        unknown = in_cells(sighting.covered * (1 - sighting.visible), view.matrix, pose)
+        known = (1 - unknown) * in_frame(pose.matrix @ GRID.matrix, view.image_shape)
+        self.silhouettes.add(in_cells(sighting.visible, view.matrix, pose), known)
+        around = others(view)
+        self.colours.learn(sighting, self._scenery.learn(sighting, around), around)
+
+    def _steer(self, move: np.ndarray, trust: float) -> None:
+        """The velocity returns to its mean over about a stride, which only clear views change."""
+        self._moves += trust
+        rate = trust * max(settings.SLOW_RATE, 1 / (self._moves + 1e-3))
+        self._cruise += rate * (move - self._cruise)
+        self.velocity = self._cruise + settings.MOMENTUM * (move - self._cruise)

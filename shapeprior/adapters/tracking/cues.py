@@ -1,0 +1,70 @@
+"""The network that tells what is visible, what is hidden and what hides it, and its input.
+
+It knows no kind of object. `tools/train_tracker.py` trains it on the tracker's own runs through
+generated videos, so it has learned how far to trust each cue, and how to recover from its errors.
+"""
+
+import numpy as np
+
+from ... import networks
+from ...geometry.pose import Pose
+from ...kernels.tracking import nearest_colours
+from . import settings
+from .motion import Flow, motion_between
+from .picture import F, Picture, contrast, difference
+from .sighting import Sighting
+
+Planes = list[np.ndarray]
+
+
+def image_cues(picture: Picture) -> Planes:
+    """The picture itself, for its edges; and ones, which tell it from the padding."""
+    lightness, *chroma = picture.features
+    return [np.ones_like(lightness), lightness - lightness.mean(), *(2 * c for c in chroma)]
+
+
+def motion_cues(
+    picture: Picture, flow: Flow, earlier: Sighting, pose: Pose, camera: np.ndarray
+) -> Planes:
+    """Where three motions take the earlier visible part, and how well each explains a block.
+
+    The motions are the block's own, the object's and the camera's.
+    """
+    view, features, before = picture.view, picture.features, earlier.picture.view.matrix
+    own = motion_between(earlier.pose, pose)
+    planes = [view.read(earlier.whole, own @ before), *_matches(features, flow.carried, 2)]
+    planes += [flow.carried[-1], contrast(difference(features, flow.carried[:-1]))]
+    for motion in (own, camera):
+        stack, departure = view.read(earlier.stack, motion @ before), flow.departure(motion)
+        planes += [stack[-1], contrast(difference(features, stack[:-1]))]
+        planes += [departure / (departure + F(view.factors[0]))]
+    return planes
+
+
+def template_cues(picture: Picture, template: Sighting, pose: Pose) -> Planes:
+    """From the frame that the user marked, which holds no mistake of the tracker's."""
+    view = picture.view
+    matrix = motion_between(template.pose, pose) @ template.picture.view.matrix
+    step = 1 + int(pose.scale / view.factors[0] / settings.PATCH)
+    return _matches(picture.features, view.read(template.stack, matrix), step)
+
+
+def scenery_cues(picture: Picture, scenery: np.ndarray) -> Planes:
+    """The change from the background, with its sign in lightness, which tells a shadow."""
+    plate, error, known, passed, cover = scenery[:3], *scenery[3:]
+    features = picture.features * known
+    change = contrast(difference(features, plate))
+    return [change, features[0] - plate[0], error, known, passed, cover]
+
+
+def _matches(features: np.ndarray, stack: np.ndarray, step: int) -> Planes:
+    """How unlike each block is to the most similar block of background nearby, and of object."""
+    return list(contrast(nearest_colours(features, stack[:-1], stack[-1], step)))
+
+
+def segment(planes: Planes) -> np.ndarray:
+    """The log-odds of the visible part, of the whole shape, and of cover."""
+    rows, columns = planes[0].shape
+    padded = np.zeros((1, len(planes), rows + -rows % 8, columns + -columns % 8), F)
+    np.stack(planes, out=padded[0, :, :rows, :columns]).clip(-1, 1, padded[0, :, :rows, :columns])
+    return networks.run("tracker", padded)[0, :, :rows, :columns]

@@ -1,0 +1,106 @@
+"""What a track remembers of the colours and the scenery. None of it grows with time."""
+
+import numpy as np
+
+from ...kernels.appearance import histogram
+from . import settings
+from .motion import STILL
+from .picture import F, Picture, contrast, difference, dilated
+from .sighting import Sighting
+
+_STEPS = np.arange(settings.LEVELS, dtype=F)
+_SPREAD = (2 - np.abs(_STEPS[:, None] - _STEPS)).clip(0) ** 2 / 6  # each bin lends to the next
+
+
+def densities(picture: Picture, *weights: np.ndarray) -> np.ndarray:
+    """For each map of weights, a smooth histogram of the colours, which sums to their total."""
+    side, colours = settings.LEVELS, picture.colours.ravel()
+    counts = np.array([histogram(colours, np.ravel(w).astype(F), side**3) for w in weights])
+    planes = _SPREAD @ (counts.reshape(-1, side) @ _SPREAD).reshape(-1, side, side)
+    return (_SPREAD @ planes.reshape(-1, side, side**2)).reshape(len(weights), -1)
+
+
+def _normalised(counts: np.ndarray) -> np.ndarray:
+    return counts / (counts.sum(-1, keepdims=True) + F(1e-6))
+
+
+class Colours:
+    """Histograms of the object and its surroundings, as the user showed them and as of late.
+
+    Two more hold the colours that the object has passed in front of, and those that have hidden it.
+    The bins are fixed, unlike a photo's palette, as an occluder may be unlike anything seen before.
+    """
+
+    def __init__(self, first: Sighting, others: np.ndarray) -> None:
+        around = 1 - np.maximum(first.whole, others)
+        sides = densities(first.picture, first.visible, around)
+        self._first, self._recent = _normalised(sides), _normalised(sides)
+        rim = around * dilated(first.whole, settings.PATCH // 2)
+        self._depths = densities(first.picture, rim, first.whole - first.visible) / F(first.area)
+
+    @property
+    def of_object(self) -> np.ndarray:
+        return (self._first[0] + self._recent[0]) / 2
+
+    def learn(self, sighting: Sighting, passed: np.ndarray, others: np.ndarray) -> None:
+        """Only blocks that surely show the object teach its colours, so an occluder never does."""
+        visible, rest = sighting.visible, 1 - np.maximum(sighting.visible, others)
+        inside, outside, *depths = densities(
+            sighting.picture,
+            np.maximum(2 * visible - 1, 0),
+            np.maximum(2 * rest - 1, 0),
+            passed * rest * (1 - sighting.cover),
+            np.maximum(sighting.whole - visible, 0) * sighting.cover * (1 - others),
+        )
+        rates = np.array([[settings.SLOW_RATE * sighting.confidence**2], [settings.FAST_RATE]], F)
+        floor = F(1e-12)  # subnormal numbers are slow
+        self._recent += rates * (_normalised(np.array([inside, outside])) - self._recent) + floor
+        news = np.array(depths) / F(sighting.area)
+        self._depths += F(settings.SLOW_RATE) * (news - self._depths) + floor
+
+    def planes(self, picture: Picture) -> np.ndarray:
+        """How common each block's colour is in each histogram, on a log scale."""
+        counts = np.concatenate([self._first, self._recent, self._depths])
+        tables = np.log(1 + counts * F(counts.shape[1])) / np.log(F(counts.shape[1]))
+        return tables.take(picture.colours, axis=1)
+
+    def likeness(self, sighting: Sighting) -> float:
+        """The Bhattacharyya coefficient of a visible part's colours and the object's."""
+        shown = _normalised(densities(sighting.picture, sighting.visible > 0.5))[0]
+        return float(np.sqrt(shown * self.of_object).sum())
+
+
+class Scenery:
+    """The background around the object, which moves with the camera.
+
+    Its maps are three of features without the object, their usual error, how well they are known,
+    where the object has passed, and where something stands that would hide it. The features are
+    kept times how well they are known, so that they interpolate well next to unknown blocks.
+    """
+
+    def __init__(self, first: Sighting, others: np.ndarray) -> None:
+        self._matrix = first.picture.view.matrix
+        self._maps = np.zeros((7, *first.visible.shape), F)
+        self.learn(first, others)
+
+    def planes(self, picture: Picture, camera: np.ndarray) -> np.ndarray:
+        return picture.view.read(self._maps, camera @ self._matrix)
+
+    def learn(self, sighting: Sighting, others: np.ndarray) -> np.ndarray:
+        """Returns where the object has passed."""
+        picture, visible = sighting.picture, sighting.visible
+        maps = self.planes(picture, sighting.camera)
+        plate, (error, known, passed, cover) = maps[:3], maps[3:]
+        clear = np.maximum(1 - 2 * dilated(np.maximum(visible, others)), 0)
+        rate = clear * np.maximum(1 - known, F(settings.FAST_RATE))
+        error += rate * (contrast(difference(picture.features * known, plate)) - error)
+        plate += rate * (picture.features - plate)
+        known += rate * (1 - known)
+        if sighting.camera is not STILL:  # what is not seen again gets blurred and misplaced
+            plate *= F(1 - settings.SLOW_RATE)
+            known *= F(1 - settings.SLOW_RATE)
+        passed[:] = np.maximum(F(1 - settings.SLOW_RATE / 2) * passed, visible)
+        cover[:] = sighting.cover * (1 - others)
+        maps[np.abs(maps) < 1e-6] = 0  # subnormal numbers are slow
+        self._maps, self._matrix = maps, picture.view.matrix
+        return passed
