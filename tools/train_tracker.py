@@ -28,6 +28,7 @@ from shapeprior.geometry.overlap import overlap
 from shapeprior.geometry.resample import blur
 
 INPUTS, OUTPUTS, WIDTHS = 32, 3, (16, 32, 32, 48)
+FORECAST = INPUTS - 3  # that plane's index
 SIDE, KEPT, BATCH = 64, 20_000, 16  # of an example, and examples in the store and in a step
 ROUND, FRESH = 250, 900  # steps between two runs of the tracker, and examples from each
 
@@ -52,7 +53,7 @@ def examples(video, rng, is_taught):
         if not is_taught:
             return segment(planes)
         noise = blur(rng.standard_normal(planes[0].shape, np.float32), 3)
-        return np.array([12 * blur(truth, 1.2) - 6 + 20 * noise for truth in now["truth"]])
+        return np.array([12 * blur(truth, 1.2) - 6 + 8 * noise for truth in now["truth"]])
 
     failures = 0
     with mock.patch.object(Track, "look", looking), mock.patch.object(cues, "segment", segmenting):
@@ -78,7 +79,10 @@ def squares(planes, rng):
     """One square of a small view, padded; two of a large one."""
     size = np.array(planes.shape[1:])
     for _ in range(1 + (size.prod() > 2.5 * SIDE**2)):
-        top, left = rng.integers(np.maximum(size - SIDE, 0) + 1)
+        places = np.argwhere(np.maximum(planes[FORECAST], planes[-2])[::4, ::4] > 0.5) * 4
+        center = rng.choice(places) if len(places) else size // 2
+        corner = center - rng.integers(SIDE, size=2)
+        top, left = corner.clip(0, np.maximum(size - SIDE, 0))
         part = planes[:, top : top + SIDE, left : left + SIDE]
         square = np.zeros((SIDE, SIDE, len(planes)), np.int8)
         square[: part.shape[1], : part.shape[2]] = cv2.merge(list(np.rint(127 * part.clip(-1, 1)).astype(np.int8)))
@@ -90,7 +94,7 @@ def loss_on(network, batch):
     losses = functional.binary_cross_entropy_with_logits(network(planes), truth, reduction="none")
     visible, whole, cover = (losses * planes[:, :1]).unbind(1)
     # Far from the object, nothing tells what would stand in front of it.
-    near = torch.maximum(truth[:, 1], planes[:, -3].float())
+    near = torch.maximum(truth[:, 1], planes[:, FORECAST].float())
     return (visible + 0.6 * whole + (0.04 + 0.4 * near) * cover).mean()
 
 
@@ -98,7 +102,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=14_000)
+    parser.add_argument("--steps", type=int, default=12_000)
     parser.add_argument("--seconds", type=float, help="stop after this long; run again to go on")
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
@@ -116,7 +120,7 @@ def main():
             networks._session.cache_clear()
             fresh = []
             while len(fresh) < FRESH:
-                fresh += examples(Video(photos, rng.integers(1 << 20, 1 << 40)), rng, turn < 2)
+                fresh += examples(Video(photos, rng.integers(1 << 20, 1 << 40)), rng, turn == 0)
             store[(turn * FRESH + np.arange(FRESH)) % KEPT] = fresh[:FRESH]
         chosen = store[rng.integers(min((turn + 1) * FRESH, KEPT), size=BATCH)]
         batch = torch.from_numpy(chosen).flip([axis for axis in (1, 2) if rng.random() < 0.5])

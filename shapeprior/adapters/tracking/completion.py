@@ -40,7 +40,7 @@ class Completer:
             pose=moved(self.fit.pose, motion), grid_matrix=motion @ self.fit.grid_matrix
         )
         self._pose, self._frames = sighting.pose, self._frames + 1
-        is_clear = sighting.seen**settings.CAUTION > 0.5
+        is_clear = sighting.trust > 0.5
         is_due = jumped or not is_clear or self._frames % settings.REFIT == 0
         if is_due and sighting.confidence > settings.FOUND:
             fit = self._refitted(sighting, is_clear, jumped)

@@ -65,9 +65,12 @@ class Colours:
         return tables.take(picture.colours, axis=1)
 
     def likeness(self, sighting: Sighting) -> float:
-        """The Bhattacharyya coefficient of a visible part's colours and the object's."""
-        shown = _normalised(densities(sighting.picture, sighting.visible > 0.5))[0]
-        return float(np.sqrt(shown * self.of_object).sum())
+        """Of a visible part's colours to the object's, from 0 to 1."""
+        return self.likeness_to(_normalised(densities(sighting.picture, sighting.visible > 0.5))[0])
+
+    def likeness_to(self, colours: np.ndarray) -> float:
+        """The Bhattacharyya coefficient of a histogram and the object's."""
+        return min(float(np.sqrt(colours * self.of_object).sum()), 1.0)
 
 
 class Scenery:

@@ -1,8 +1,7 @@
 """Several objects in one video, which hide each other and keep their ids."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +11,14 @@ from ...geometry.overlap import overlap
 from ...inputs import Box, Spacing, as_image, as_weight
 from ...protocol import ShapePrior, traits_of
 from ..shape_term import ShapeTerm
-from ..view import View
 from . import settings
+from .contact import Layer, Layers, excluding, others_than, shared_out
 from .inputs import Hint, Instances, Others, as_masks, union_of
 from .picture import F
 from .sighting import Sighting
 from .step import Status, Step
 from .target import Target
-from .track import Reader, Track
-
-Layers = dict[int | None, tuple[windows.Window, Reader]]
-"""Where each object is. None stands for all that the caller has excluded."""
+from .track import Track
 
 
 class MultiTracker:
@@ -136,7 +132,7 @@ class MultiTracker:
         given = {} if masks is None else as_masks(masks, shape, "masks")
         clues = {n: Hint(hint, shape) for n, hint in (hints or {}).items() if n in self._targets}
         clues |= {n: Hint(visible, shape) for n, (_, visible) in given.items()}
-        foreign = {} if exclude is None else {None: _layer_of(union_of(exclude, shape))}
+        foreign = {} if exclude is None else {None: Layer.of_mask(union_of(exclude, shape))}
         steps = self._follow(pixels, clues, foreign, {n: seen for n, (_, seen) in given.items()})
         if masks is not None:
             for number, target in list(self._targets.items()):
@@ -158,23 +154,25 @@ class MultiTracker:
         given: dict[int, np.ndarray],
     ) -> dict[int, Step]:
         active = {n: target.track for n, target in self._targets.items() if not target.is_lost}
-        layers = foreign | {n: _layer(track.last, "whole") for n, track in active.items()}
-        guesses = {n: track.follow(frame, _others(layers, n)) for n, track in active.items()}
-        layers |= {n: (guess.picture.view.window, guess.expected) for n, guess in guesses.items()}
+        layers = foreign | {n: _layer(track.last) for n, track in active.items()}
+        guesses = {n: track.follow(frame, others_than(n, layers)) for n, track in active.items()}
+        layers |= {n: Layer(guess.picture.view.window, guess.expected) for n, guess in guesses.items()}
         found = {
-            n: active[n].look(guess, _others(layers, n), n in hints and hints[n].near(guess.pose))
+            n: active[n].look(guess, others_than(n, layers), hints[n].near(guess.pose) if n in hints else None)
             for n, guess in guesses.items()
         }
-        found = self._shared_out(found, foreign)
+        for excluded in foreign.values():
+            found = {n: excluding(sighting, excluded) for n, sighting in found.items()}
+        found = shared_out(found, active)
 
-        layers = foreign | {n: _layer(sighting, "whole") for n, sighting in found.items()}
+        layers = foreign | {n: _layer(sighting) for n, sighting in found.items()}
         steps, claimed = {}, np.zeros(frame.shape[:2], bool)
         for number, target in self._targets.items():
-            others, hint = _others(layers, number), hints.get(number)
-            jump = target.elsewhere(frame, found.get(number), others, hint and hint.center)
+            others, hint = others_than(number, layers), hints.get(number)
+            jump = target.elsewhere(frame, found.get(number), others, hint.center if hint else None)
             sighting = jump or found.get(number)
             if jump:
-                layers[number] = _layer(jump, "whole")
+                layers[number] = _layer(jump)
             agreement = 1.0
             if (mask := given.get(number)) is not None:
                 sighting, agreement = _adopted(sighting, mask)
@@ -182,29 +180,6 @@ class MultiTracker:
             target.advance(sighting, others, bool(jump), self._patience)
             steps[number] = self._step(target, bool(jump), mask, agreement, claimed)
         return steps
-
-    def _shared_out(self, found: dict[int, Sighting], foreign: Layers) -> dict[int, Sighting]:
-        """Give each block to one object, which hides the others there.
-
-        The one that was better seen wins a tie, so two tracks cannot halve one animal for long.
-        """
-        claims = {
-            n: replace(one, visible=one.visible * F(0.5 + self._targets[n].track.last.seen / 2))
-            for n, one in found.items()
-        }
-        shown = foreign | {n: _layer(one, "visible") for n, one in found.items()}
-        claimed = foreign | {n: _layer(one, "visible") for n, one in claims.items()}
-        shared = dict(found)
-        for number, one in found.items():
-            view = one.picture.view
-            if (theirs := _others(shown, number)(view)).any():
-                wins = claims[number].visible > _others(claimed, number)(view)
-                taken = np.minimum(one.visible + theirs, 1)
-                visible = np.minimum(taken * wins, one.whole)
-                shared[number] = replace(
-                    one, visible=visible, cover=np.maximum(one.cover, taken * ~wins * (theirs > 0))
-                )
-        return shared
 
     def _step(
         self,
@@ -239,12 +214,12 @@ class MultiTracker:
         self, frame: np.ndarray, masks: dict[int, tuple[np.ndarray, np.ndarray]]
     ) -> dict[int, Step]:
         layers: Layers = {
-            n: _layer(one.track.last, "whole") for n, one in self._targets.items() if not one.is_lost
+            n: _layer(one.track.last) for n, one in self._targets.items() if not one.is_lost
         }
-        layers |= {number: _layer_of(mask) for number, (mask, _) in masks.items()}
+        layers |= {number: Layer.of_mask(mask) for number, (mask, _) in masks.items()}
         steps = {}
         for number, (mask, visible) in masks.items():
-            track = Track(frame, mask, visible, _others(layers, number))
+            track = Track(frame, mask, visible, others_than(number, layers))
             target = self._targets[number] = Target(track, mask, self._term)
             window = track.last.picture.view.window
             steps[number] = target.step(
@@ -264,26 +239,8 @@ class MultiTracker:
         return pixels
 
 
-def _layer(sighting: Sighting, name: str) -> tuple[windows.Window, Reader]:
-    own = sighting.picture.view
-    return own.window, lambda view: view.read(getattr(sighting, name), own.matrix)
-
-
-def _layer_of(mask: np.ndarray) -> tuple[windows.Window, Reader]:
-    return windows.bounds(mask) or windows.whole((0, 0)), lambda view: view.reduced(mask.__getitem__)
-
-
-def _others(layers: Layers, number: int) -> Reader:
-    return partial(_highest, [layer for n, layer in layers.items() if n != number])
-
-
-def _highest(layers: Iterable[tuple[windows.Window, Reader]], view: View) -> np.ndarray:
-    highest = np.zeros(view.shape, F)
-    for window, read in layers:
-        pairs = zip(window, view.window, strict=True)
-        if all(one.start < other.stop and other.start < one.stop for one, other in pairs):
-            np.maximum(highest, read(view), out=highest)
-    return highest
+def _layer(sighting: Sighting) -> Layer:
+    return Layer.of(sighting.whole, sighting.picture.view)
 
 
 def _adopted(sighting: Sighting | None, mask: np.ndarray) -> tuple[Sighting | None, float]:

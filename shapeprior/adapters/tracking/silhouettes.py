@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ...geometry.pose import Frame, Pose, as_floats, rotation
+from ...geometry.pose import Frame, Pose, affine, as_floats, rotation
 from ...geometry.resample import warp
 from . import settings
 from .motion import applied
@@ -43,13 +43,35 @@ def pose_of(shape: np.ndarray, matrix: np.ndarray) -> Pose:
 
 
 def recentred(pose: Pose, cells: np.ndarray, trust: float) -> Pose:
-    """Moved onto a shape on its grid; and, as far as that is trusted, turned and scaled to it."""
+    """Moved, turned and scaled to a shape on its grid, as far as that is trusted."""
     center, radius, elongation = moments(cells)
     turn = np.degrees([trust * elongation.imag / 2])  # a round shape has no axis to follow
     growth = (radius * GRID.cell[0]) ** (trust * settings.FAST_RATE)
-    center = (pose.matrix @ GRID.matrix)[:2] @ (*center, 1)
+    center = pose.center + trust * ((pose.matrix @ GRID.matrix)[:2] @ (*center, 1) - pose.center)
     pose = pose.oriented(pose.orientation @ rotation(turn))
     return replace(pose, center=as_floats(center), scale=max(pose.scale * growth, 1.0))
+
+
+def aligned(pose: Pose, silhouette: np.ndarray, votes: np.ndarray, matrix: np.ndarray) -> Pose:
+    """Moved and turned a little, so that a silhouette covers the positive `votes` of a map.
+
+    A move by one radius, or a turn by a radian, costs the votes of `STIFFNESS` times its area.
+    """
+    coarse = cv2.resize(silhouette, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    cell, reach = 2 * GRID.cell[0], len(coarse) // 6
+    wide = Frame.centered((len(coarse) + 2 * reach,) * 2, np.full(2, cell))
+    moves, turns = cell * np.arange(-reach, reach + 1), cell * np.arange(-3, 4)  # as far, at a radius
+    gains = []
+    for turn in turns:
+        turned = pose.matrix @ affine(rotation(np.degrees([turn])), (0, 0)) @ wide.matrix
+        cells = warp(votes, np.linalg.solve(matrix, turned), wide.grid)
+        gains.append(cv2.matchTemplate(cells, coarse, cv2.TM_CCORR) / (coarse.sum() + 1e-6))
+    steps = np.array(np.meshgrid(turns, moves, moves, indexing="ij"))
+    scores = gains - settings.STIFFNESS * np.square(steps).sum(0)
+    weights = np.exp((scores - scores.max()) * coarse.sum() / 2)  # a soft maximum, between cells
+    turn, *move = (steps * weights).sum((1, 2, 3)) / weights.sum()
+    pose = pose.oriented(pose.orientation @ rotation(np.degrees([turn])))
+    return replace(pose, center=as_floats(pose.matrix[:2] @ (*move, 1)))
 
 
 class Silhouettes:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ...appearance.features import Exposure
@@ -13,9 +14,9 @@ from ..view import View
 from . import cues, settings
 from .memory import Colours, Scenery
 from .motion import STILL, Flow, camera_motion, motion_between, moved, shift
-from .picture import F, Picture, view_around
+from .picture import F, Picture, dilated, view_around
 from .sighting import Sighting
-from .silhouettes import GRID, Silhouettes, in_cells, in_frame, moments, pose_of, recentred
+from .silhouettes import GRID, Silhouettes, aligned, in_cells, in_frame, moments, pose_of, recentred
 
 Reader = Callable[[View], np.ndarray]
 """Gives a map of the frame at the blocks of any view."""
@@ -68,7 +69,7 @@ class Track:
         motion = shift(self.velocity) @ camera
         flow = Flow(last, picture, motion)
         if (measured := flow.of_object()) is not None:
-            motion += last.seen**settings.CAUTION * (measured - motion)
+            motion += last.trust * (measured - motion)
         return Guess(picture, last, flow, moved(last.pose, motion), camera)
 
     def jump(self, frame: np.ndarray, pose: Pose, camera: np.ndarray) -> Guess:
@@ -104,30 +105,37 @@ class Track:
         visible, whole, cover = sigmoid(log_odds)
         area = shapes[0].sum() * (pose.scale * GRID.cell[0]) ** 2 / view.factors.prod()
         whole = np.maximum(whole, visible)
+        attached = _attached(whole, forecast)
+        visible, whole = visible * attached, whole * attached
         return Sighting(picture, pose, camera, visible, whole, cover, forecast, max(area, 1))
 
     def accept(self, sighting: Sighting, others: Reader, jumped: bool) -> None:
         """Move on to a sighting, and learn from what it shows."""
         last, view, pose = self.last, sighting.picture.view, sighting.pose
-        trust = sighting.seen**settings.CAUTION
         if sighting.confidence > settings.FOUND:
+            if sighting.trust < settings.SURE and not sighting.crowding:
+                votes = sighting.visible - (1 - sighting.whole) * (1 - sighting.cover)
+                pose = aligned(pose, self.silhouettes.forecast, votes, view.matrix)
             beyond = self.silhouettes.forecast * ~in_frame(pose.matrix @ GRID.matrix, view.image_shape)
-            pose = recentred(pose, in_cells(sighting.whole, view.matrix, pose) + beyond, trust)
+            cells = in_cells((2 * sighting.whole - 0.5).clip(0, 1), view.matrix, pose)
+            pose = recentred(pose, cells + beyond, sighting.trust)
         else:
             sighting = replace(sighting, whole=np.maximum(sighting.visible, sighting.forecast))
-        self.last = sighting = replace(sighting, pose=pose)
+        forecast = view.read(self.silhouettes.forecast, pose.matrix @ GRID.matrix)
+        self.last = sighting = replace(sighting, pose=pose, forecast=forecast)
         if sighting.confidence > settings.SURE:
             self.clearest = sighting
         if jumped:
             self.velocity, self._cruise, self._moves = np.zeros(2), np.zeros(2), 0.0
         else:
             move = pose.center - sighting.camera[:2] @ (*last.pose.center, 1)
-            self._steer(move, trust * last.seen**settings.CAUTION)
+            self._steer(move, sighting.trust * last.trust)
 
-        unknown = in_cells(sighting.covered * (1 - sighting.visible), view.matrix, pose)
+        around = others(view)
+        unknown = np.maximum(sighting.covered * (1 - sighting.visible), dilated(around, 2))
+        unknown = in_cells(unknown, view.matrix, pose)
         known = (1 - unknown) * in_frame(pose.matrix @ GRID.matrix, view.image_shape)
         self.silhouettes.add(in_cells(sighting.visible, view.matrix, pose), known)
-        around = others(view)
         self.colours.learn(sighting, self._scenery.learn(sighting, around), around)
 
     def _steer(self, move: np.ndarray, trust: float) -> None:
@@ -136,3 +144,12 @@ class Track:
         rate = trust * max(settings.SLOW_RATE, 1 / (self._moves + 1e-3))
         self._cruise += rate * (move - self._cruise)
         self.velocity = self._cruise + settings.MOMENTUM * (move - self._cruise)
+
+
+def _attached(shape: np.ndarray, forecast: np.ndarray) -> np.ndarray:
+    """The blocks in and next to those pieces of a shape that reach the forecast."""
+    core = forecast > forecast.max() / 2
+    count, pieces = cv2.connectedComponents(dilated((core | (shape > 0.5)).view(np.uint8), 3))
+    is_kept = np.zeros(count, bool)
+    is_kept[pieces[core]] = True
+    return is_kept.take(pieces)
