@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
+from shapeprior.adapters.tracking.view import View
 
 from shapeprior.adapters.tracking.motion import Flow, camera_motion
 from shapeprior.adapters.tracking.silhouettes import CELLS, Silhouettes
-from shapeprior.adapters.tracking.view import View
 from shapeprior.appearance.features import Exposure
 from shapeprior.datasets import walk
 from shapeprior.kernels.tracking import count_by_place, read_by_place, sharpen

@@ -81,7 +81,7 @@ class Body:
 
     def __init__(self, photos, rng, length, form, coat=None):
         self.side = side = int(1.7 * length) + 6
-        self.length, shape = length, (side, side)
+        self.length, self.form, shape = length, form, (side, side)
         self.colours = photos.paint(rng, shape) if coat is None else coat(shape)
         self.alpha, self.build = np.zeros(shape, F), None
         self.period, self.limbs, self.tail = rng.uniform(10, 32), [], None
@@ -180,8 +180,11 @@ def trajectory(rng, body, start, heading, speed, frames, roaming=None):
     place, path, pace, curve = np.array(start, float), [], speed, 0.0
     turn = heading if roaming is not None else rng.choice([0, 0, np.pi / 2, rng.uniform(0, 7)])
     spin = rng.choice([0, 0, 0.01, 0.05]) * rng.normal()
+    turn = np.pi / 2 if body.form == "walker" and rng.random() < 0.8 else turn
     growth = rng.choice([0, 0, 0.008, 0.022]) * rng.normal() * (roaming is None)
     squash, jolt = rng.choice([0, 0.1, 0.35]), rng.choice([0, 0, 0.02, 0.12])
+    if roaming is None and rng.random() < 0.35:  # it just walks by
+        spin = growth = squash = jolt = 0
     rate, restless, push = rng.uniform(0.05, 0.3), rng.uniform(0.03, 0.2), np.zeros(2)
     for time in range(frames):
         stretch = np.exp(squash * np.sin(rate * time) * np.array([0.8, -0.5, 0]))
@@ -196,7 +199,9 @@ def trajectory(rng, body, start, heading, speed, frames, roaming=None):
                 speed, curve = 0.5 * speed, curve + np.copysign(0.03, curve)
             heading = turn = heading + curve
             if rng.random() < restless:
-                pace = body.length * rng.choice([0.005, 0.04, 0.1, 0.18, 0.3]) * rng.uniform(0.6, 1.3)
+                pace = (
+                    body.length * rng.choice([0.005, 0.04, 0.1, 0.18, 0.3]) * rng.uniform(0.6, 1.3)
+                )
             speed += 0.35 * (pace - speed)
         else:
             turn += spin
@@ -253,13 +258,20 @@ class Video:
             axes = self.middle * rng.uniform(0.6, 1.1, 2)
             inside = cv2.ellipse(np.zeros(self.world, F), (2 * self.middle, 2 * axes, 0), 1.0, -1)
             wall = tint + F(rng.uniform(0.05, 0.6)) * (floor - tint)
-            self.ground = wall + cv2.GaussianBlur(inside, (0, 0), 1)[..., None] * (self.ground - wall)
-        form, number = rng.choice(["blob", "cut-out", "animal"], p=[0.75, 0.13, 0.12]), rng.integers(1, 4)
+            self.ground = wall + cv2.GaussianBlur(inside, (0, 0), 1)[..., None] * (
+                self.ground - wall
+            )
+        form, number = (
+            rng.choice(["blob", "cut-out", "animal"], p=[0.75, 0.13, 0.12]),
+            rng.integers(1, 4),
+        )
         first, actors = rng.uniform(0, 7), []
         for index in range(number):
             body = Body(self.photos, rng, length * rng.uniform(0.9, 1.1), form, coat)
             angle = first + 2 * np.pi * index / number + rng.normal(0, 0.2)
-            start = self.middle + length * rng.uniform(0.8, 1.1) * np.array([np.cos(angle), np.sin(angle)])
+            start = self.middle + length * rng.uniform(0.8, 1.1) * np.array(
+                [np.cos(angle), np.sin(angle)]
+            )
             heading, speed = angle + np.pi + rng.normal(0, 0.4), length * rng.uniform(0.03, 0.2)
             path = trajectory(rng, body, start, heading, speed, self.count, self.middle)
             actors.append(Actor(body, path, True))
@@ -267,7 +279,8 @@ class Video:
 
     def _actor(self, length, start, heading, speed, is_tracked):
         rng = self.rng
-        form = rng.choice(["cut-out", "animal", "walker", "blob"], p=[0.6, 0.16, 0.18, 0.06])
+        shares = [0.4, 0.2, 0.35, 0.05] if self.kind == "hidden" else [0.66, 0.16, 0.13, 0.05]
+        form = rng.choice(["cut-out", "animal", "walker", "blob"], p=shares)
         body = Body(self.photos, rng, length, form)
         # Camouflage: towards the colours of the ground.
         shown = body.colours[body.alpha > 0.5] if body.alpha.max() > 0.5 else body.colours[0]
@@ -288,7 +301,9 @@ class Video:
         for _ in range(rng.integers(3)):
             place = start + way * rng.random() + rng.normal(0, 0.5 * length, 2)
             pace = length * rng.choice([0, 0.01, 0.05])
-            behind.append(self._actor(length * rng.uniform(0.4, 1), place, rng.uniform(0, 7), pace, False))
+            behind.append(
+                self._actor(length * rng.uniform(0.4, 1), place, rng.uniform(0, 7), pace, False)
+            )
         if rng.random() < 0.3:
             behind.append(self._obstacle(start, way))
         if hidden or rng.random() < 0.3:
@@ -296,8 +311,13 @@ class Video:
         if rng.random() < 0.15:
             angle = rng.uniform(0, 7)
             course = 1.3 * length * np.array([np.cos(angle), np.sin(angle)]) - way / 2
-            passer = self._actor(length * rng.uniform(0.5, 1), start - course, 0, 0, rng.random() < 0.5)
-            passer.path = [at(2 * course * t / self.count + 2 * way * t / self.count) @ m for t, m in enumerate(passer.path)]
+            passer = self._actor(
+                length * rng.uniform(0.5, 1), start - course, 0, 0, rng.random() < 0.5
+            )
+            passer.path = [
+                at(2 * course * t / self.count + 2 * way * t / self.count) @ m
+                for t, m in enumerate(passer.path)
+            ]
             front.append(passer)
         return [*behind, hero, *front]
 
@@ -306,9 +326,13 @@ class Video:
         rng, length = self.rng, self.length
         shape = (self.world[0], int(abs(way[0]) + 2.5 * length))
         ahead = np.arange(shape[1], dtype=F) + np.zeros((shape[0], 1), F)
-        ahead += F(rng.choice([0, 0, 0.3]) * rng.normal()) * (np.arange(shape[0], dtype=F)[:, None] - shape[0] / 2)
+        ahead += F(rng.choice([0, 0, 0.3]) * rng.normal()) * (
+            np.arange(shape[0], dtype=F)[:, None] - shape[0] / 2
+        )
         ahead = (ahead if way[0] > 0 else shape[1] - ahead) - length
-        style = rng.choice(["wall", "posts", "leaves"], p=[0.45, 0.4, 0.15] if may_be_wall else [0, 0.55, 0.45])
+        style = rng.choice(
+            ["wall", "posts", "leaves"], p=[0.45, 0.4, 0.15] if may_be_wall else [0, 0.55, 0.45]
+        )
         if style == "wall":
             alpha = np.abs(ahead - 1.45 * length) < length * rng.uniform(0.35, 0.7)
         elif style == "posts":
@@ -341,11 +365,20 @@ class Video:
     def __iter__(self):
         for time in range(self.count):
             camera = self.cameras[time]
-            frame = placed(self.ground.astype(F, copy=False), camera @ at(-self.middle), self.shape, cv2.BORDER_REFLECT)
+            frame = placed(
+                self.ground.astype(F, copy=False),
+                camera @ at(-self.middle),
+                self.shape,
+                cv2.BORDER_REFLECT,
+            )
             if self.shimmer is not None:
-                ripple = self.shimmer[..., :2] * F(np.sin(time)) + self.shimmer[..., 2:] * F(np.cos(time))
+                ripple = self.shimmer[..., :2] * F(np.sin(time)) + self.shimmer[..., 2:] * F(
+                    np.cos(time)
+                )
                 places = np.indices(self.shape, F)[::-1].transpose(1, 2, 0) + ripple
-                frame = cv2.remap(frame, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+                frame = cv2.remap(
+                    frame, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+                )
             masks, numbers = {}, count(1)
             for layer in self.layers:
                 image, label = self._drawn(layer, time, frame)
@@ -363,7 +396,9 @@ class Video:
         camera = self.cameras[time]
         if not isinstance(layer, Actor):
             image, corner, parallax = layer
-            return placed(image, at(parallax * camera[:2, 2]) @ camera @ at(corner), self.shape), None
+            return placed(
+                image, at(parallax * camera[:2, 2]) @ camera @ at(corner), self.shape
+            ), None
         image, label = layer.body.draw(time)
         matrix, (first, frames) = camera @ layer.path[time], self.absence
         if layer.is_tracked and self.kind == "open" and frames and time >= first:

@@ -72,7 +72,9 @@ def examples(video, rng, is_taught):
 
 def first_masks(truths):
     """What a user would mark: the visible part of each object that is mostly in view."""
-    return {n: seen for n, (whole, seen, _) in truths.items() if seen.sum() > 0.7 * whole.sum() > 20}
+    return {
+        n: seen for n, (whole, seen, _) in truths.items() if seen.sum() > 0.7 * whole.sum() > 20
+    }
 
 
 def squares(planes, rng):
@@ -85,7 +87,9 @@ def squares(planes, rng):
         top, left = corner.clip(0, np.maximum(size - SIDE, 0))
         part = planes[:, top : top + SIDE, left : left + SIDE]
         square = np.zeros((SIDE, SIDE, len(planes)), np.int8)
-        square[: part.shape[1], : part.shape[2]] = cv2.merge(list(np.rint(127 * part.clip(-1, 1)).astype(np.int8)))
+        square[: part.shape[1], : part.shape[2]] = cv2.merge(
+            list(np.rint(127 * part.clip(-1, 1)).astype(np.int8))
+        )
         yield square
 
 

@@ -32,7 +32,13 @@ def run(video):
 def scores(videos):
     """The mean IoU of the whole shape and of the visible part; and "tracking" frames on target."""
     rows = [
-        (overlap(step.mask, whole), overlap(step.visible, visible), whole.any(), visible.any(), step.status == "tracking")
+        (
+            overlap(step.mask, whole),
+            overlap(step.visible, visible),
+            whole.any(),
+            visible.any(),
+            step.status == "tracking",
+        )
         for video in videos
         for step, whole, visible in run(video)
     ]

@@ -4,6 +4,18 @@ from .crowds import Cells, cells
 from .labelled import animal_parts, organs
 from .scenes import Scene, scene
 from .shapes import animals
-from .videos import Clip, walk
+from .videos import Arena, Clip, arena, walk
 
-__all__ = ["Cells", "Clip", "Scene", "animal_parts", "animals", "cells", "organs", "scene", "walk"]
+__all__ = [
+    "Arena",
+    "Cells",
+    "Clip",
+    "Scene",
+    "animal_parts",
+    "animals",
+    "arena",
+    "cells",
+    "organs",
+    "scene",
+    "walk",
+]

@@ -1,8 +1,9 @@
-"""Videos of an animal that walks through a landscape."""
+"""Videos of an animal that walks through a landscape, and of look-alikes in an arena."""
 
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,6 +35,78 @@ class Clip:
     frames: NDArray[np.uint8]
     masks: NDArray[np.bool_]
     visible: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Arena:
+    """A video of several animals, with its truth.
+
+    Attributes
+    ----------
+    frames : (n, H, W) ndarray of uint8
+    labels : (n, H, W) ndarray of uint8
+        The id, from 1, of the animal that each pixel shows; 0 on the floor.
+    masks : (n, count, H, W) ndarray of bool
+        Each animal's whole body.
+    """
+
+    frames: NDArray[np.uint8]
+    labels: NDArray[np.uint8]
+    masks: NDArray[np.bool_]
+
+
+def arena(
+    n: int = 80,
+    *,
+    count: int = 3,
+    size: tuple[int, int] = (200, 200),
+    rng: int | np.random.Generator = 0,
+) -> Arena:
+    """Film identical dark animals from above, as they run in loops that cross on a plain floor.
+
+    Parameters
+    ----------
+    n : int
+        The number of frames. A loop takes about 100.
+    count : int
+        The number of animals, from 1 to 8. They start apart.
+    size : (int, int)
+        Rows and columns of each frame, at least 32 each.
+    rng : int or numpy.random.Generator
+        The source of randomness.
+
+    Returns
+    -------
+    Arena
+
+    Examples
+    --------
+    >>> clip = arena(40, count=2)
+    >>> int(clip.masks[0].sum(0).max()), int(clip.masks.sum(1).max())
+    (1, 2)
+    """
+    if n < 1 or not 1 <= count <= 8:
+        raise ValueError(f"n must be 1 or more and count from 1 to 8, not {n} and {count}")
+    check_size(size)
+    rng = np.random.default_rng(rng)
+    unit, middle = 0.4 * min(size), complex(*size[::-1]) / 2
+    masks = np.zeros((n, count, *size), bool)
+    for animal in range(count):
+        bearing, pace = (
+            2 * np.pi * (animal + rng.uniform(0, 0.3)) / (count + 1),
+            rng.uniform(0.9, 1.1),
+        )
+        for index in range(n):
+            # A figure of eight. The joints of the spine follow each other along it.
+            along = pace * index * 2 * np.pi / 100 + np.array([0.12, 0.03, -0.1])
+            spine = middle + unit * np.exp(1j * bearing) * (
+                np.cos(along) + 0.45j * np.sin(2 * along)
+            )
+            joints = np.c_[spine.real, spine.imag, unit * np.array([0.03, 0.075, 0.085])]
+            masks[index, animal] = silhouette([joints], size)
+    labels = (masks * np.arange(1, count + 1, dtype=np.uint8)[:, None, None]).max(1)
+    frames = [cv2.GaussianBlur(np.where(shown, 40.0, 170.0), (0, 0), 0.6) for shown in labels]
+    return Arena(rng.normal(frames, 2).clip(0, 255).astype(np.uint8), labels, masks)
 
 
 def walk(

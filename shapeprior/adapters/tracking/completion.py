@@ -16,13 +16,16 @@ from .motion import motion_between, moved
 from .picture import F
 from .sighting import Sighting
 from .silhouettes import GRID, in_frame
+from .track import Track
 
 
-def own_fit(silhouette: np.ndarray, pose: Pose, shape: tuple[int, ...]) -> Fit:
-    """Without a prior, the object's own silhouette stands in for the prediction."""
-    nothing = windows.whole((0, 0))
-    log_odds = logit(silhouette, MAX_LOG_ODDS)
-    return Fit(shape, pose, log_odds, pose.matrix @ GRID.matrix, nothing, np.zeros((0, 0), F))
+def own_fit(track: Track) -> Fit:
+    """Without a prior, the silhouette is the prediction, and the first pose the usual one."""
+    first, last, view = track.first.pose, track.last.pose, track.last.picture.view
+    pose = moved(Pose(first.center), motion_between(first, last))
+    log_odds, nothing = logit(track.silhouettes.forecast, MAX_LOG_ODDS), windows.whole((0, 0))
+    matrix = last.matrix @ GRID.matrix
+    return Fit(view.image_shape, pose, log_odds, matrix, nothing, np.zeros((0, 0), F))
 
 
 class Completer:
@@ -66,7 +69,9 @@ class Completer:
         told = traits_of(self._prior).takes_spacing
         unit, spacing = (1.0, (cell, cell)) if told else (cell, None)
         upright = Pose(as_floats(to_patch[:2] @ (*pose.center, 1)), 0.0, 1 / unit, False, spacing)
-        start = last.replaced(shape=GRID.grid, pose=upright, grid_matrix=to_patch @ last.grid_matrix)
+        start = last.replaced(
+            shape=GRID.grid, pose=upright, grid_matrix=to_patch @ last.grid_matrix
+        )
         term = ShapeTerm(self._prior, spacing=spacing)
 
         def quality(fit: Fit) -> float:

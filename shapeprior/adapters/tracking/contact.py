@@ -113,6 +113,10 @@ def shared_out(found: dict[int, Sighting], tracks: dict[int, Track]) -> dict[int
         whole = one.whole + F(alike[number]) * (one.forecast - one.whole)
         shared = np.vdot(one.forecast, dilated(others_than(number, shapes)(one.picture.view), 2))
         placed[number] = replace(
-            one, visible=visible, whole=np.maximum(visible, whole * cover), cover=cover, crowding=float(shared / one.area) + 1e-6
+            one,
+            visible=visible,
+            whole=np.maximum(visible, whole * cover),
+            cover=cover,
+            crowding=float(shared / one.area),
         )
     return placed

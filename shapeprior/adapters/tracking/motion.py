@@ -63,9 +63,15 @@ def camera_motion(last: Sighting, now: Picture, others: np.ndarray) -> np.ndarra
 
     taken = view.read(np.maximum(last.visible, last.forecast), last.camera @ before, 1.0)
     background = dilated(np.maximum(taken, others), settings.PATCH // 2) < 0.5
-    points = _spread_over(background)[:, ::-1].astype(F)
-    if not len(points):
+    if not len(points := _spread_over(background)[:, ::-1].astype(F)):
         return last.camera
+
+    def error(motion: np.ndarray) -> float:
+        steps = np.abs(blur(lightness - earlier(motion), 1.0))  # interpolation alone smooths noise
+        return float(np.minimum(steps[background], settings.CONTRAST).mean())
+
+    if (unrest := error(STILL)) < settings.NOISE:
+        return STILL
     pictures = as_bytes(earlier(last.camera)), as_bytes(lightness)
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
         *pictures, points, None, winSize=(settings.PATCH,) * 2, maxLevel=2, minEigThreshold=5e-4
@@ -74,14 +80,7 @@ def camera_motion(last: Sighting, now: Picture, others: np.ndarray) -> np.ndarra
     guess, change = last.camera, _similarity(points[found, ::-1], ends[found, ::-1])
     if change is not None:
         guess = view.matrix @ change @ np.linalg.solve(view.matrix, guess)
-    if guess is STILL:
-        return STILL
-
-    def error(motion: np.ndarray) -> float:
-        steps = np.abs(blur(lightness - earlier(motion), 1.0))  # interpolation alone smooths noise
-        return float(np.minimum(steps[background], settings.CONTRAST).mean())
-
-    return guess if error(guess) < settings.STILLNESS * error(STILL) else STILL
+    return guess if error(guess) < settings.STILLNESS * unrest else STILL
 
 
 class Flow:

@@ -156,9 +156,13 @@ class MultiTracker:
         active = {n: target.track for n, target in self._targets.items() if not target.is_lost}
         layers = foreign | {n: _layer(track.last) for n, track in active.items()}
         guesses = {n: track.follow(frame, others_than(n, layers)) for n, track in active.items()}
-        layers |= {n: Layer(guess.picture.view.window, guess.expected) for n, guess in guesses.items()}
+        layers |= {
+            n: Layer(guess.picture.view.window, guess.expected) for n, guess in guesses.items()
+        }
         found = {
-            n: active[n].look(guess, others_than(n, layers), hints[n].near(guess.pose) if n in hints else None)
+            n: active[n].look(
+                guess, others_than(n, layers), hints[n].near(guess.pose) if n in hints else None
+            )
             for n, guess in guesses.items()
         }
         for excluded in foreign.values():

@@ -27,13 +27,13 @@ class Sighting:
     """Of the whole shape, from the object's past alone."""
     area: float
     """Of the forecast, in blocks, with what lies beyond the frame."""
-    crowding: float = 0.0
-    """The share of the forecast that lies on other objects or next to them."""
+    crowding: float | None = None
+    """If it touches other objects, the share of the forecast on them or next to them."""
 
     @cached_property
     def trust(self) -> float:
         """In measurements of motion and size, which an occluder drags long before it hides much."""
-        return (self.seen * max(1 - self.crowding, 0)) ** settings.CAUTION
+        return (self.seen * max(1 - (self.crowding or 0), 0)) ** settings.CAUTION
 
     @cached_property
     def stack(self) -> np.ndarray:

@@ -60,7 +60,10 @@ def aligned(pose: Pose, silhouette: np.ndarray, votes: np.ndarray, matrix: np.nd
     coarse = cv2.resize(silhouette, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     cell, reach = 2 * GRID.cell[0], len(coarse) // 6
     wide = Frame.centered((len(coarse) + 2 * reach,) * 2, np.full(2, cell))
-    moves, turns = cell * np.arange(-reach, reach + 1), cell * np.arange(-3, 4)  # as far, at a radius
+    moves, turns = (
+        cell * np.arange(-reach, reach + 1),
+        cell * np.arange(-3, 4),
+    )  # as far, at a radius
     gains = []
     for turn in turns:
         turned = pose.matrix @ affine(rotation(np.degrees([turn])), (0, 0)) @ wide.matrix

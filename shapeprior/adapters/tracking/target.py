@@ -70,7 +70,7 @@ class Target:
         """In the last view's window: the visible part, and the probability of the whole shape."""
         last = self.track.last
         view, whole = last.picture.view, last.whole
-        whole = whole + F((1 - last.seen) ** 2) * (last.forecast - whole)
+        whole = whole + F(1 - last.trust) * (last.forecast - whole)
         if self._completer:
             predicted = self._completer.follow(last, jumped)
             whole += F(min(settings.PRIOR_SHARE * weight, 1)) * (predicted - whole)
@@ -89,8 +89,7 @@ class Target:
         """From maps of a window of the frame."""
         pose, shape = self.track.last.pose, self.track.last.picture.view.image_shape
         mask = probability > 0.5
-        fit = self._completer.fit if self._completer else None
-        fit = fit or own_fit(self.track.silhouettes.forecast, pose, shape)
+        fit = self._completer.fit if self._completer else own_fit(self.track)
         evidence = (mask - F(0.5)) * F(4 * MAX_LOG_ODDS)  # so that the fit's mask is this one
         fit = fit.replaced(window=window, evidence=evidence, observed=None)
         maps = [np.zeros(shape, one.dtype) for one in (mask, visible, probability)]
@@ -103,4 +102,6 @@ class Target:
         row, column = (windows.start_of(window) + moments(mask.view(np.uint8))[0]).tolist()
         down, right = pose.orientation[:, 1] * (1 if self._lead >= 0 else -1)
         place = (x, y, *windows.shape_of(box)[::-1]), confidence, status, (column, row)
-        return Step(maps[0], maps[1], maps[2], fit, *place, float(np.degrees(np.arctan2(-down, right))))
+        return Step(
+            maps[0], maps[1], maps[2], fit, *place, float(np.degrees(np.arctan2(-down, right)))
+        )

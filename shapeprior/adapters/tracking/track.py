@@ -43,8 +43,8 @@ class Track:
 
     Attributes
     ----------
-    last, clearest
-        The latest sighting, and the latest one that showed the object well.
+    first, last, clearest
+        The user's sighting, the latest one, and the latest one that showed the object well.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Track:
         whole, shown = view.reduced(mask.__getitem__), view.reduced(visible.__getitem__)
         picture, pose = Picture(frame, view, self.exposure), pose_of(whole, view.matrix)
         first = Sighting(picture, pose, STILL, shown, whole, whole - shown, whole, whole.sum())
-        self.last = self.clearest = self._template = first
+        self.last = self.clearest = self.first = first
         self.colours, self._scenery = Colours(first, others(view)), Scenery(first, others(view))
         self.silhouettes = Silhouettes(in_cells(whole, view.matrix, pose))
         self.velocity, self._cruise, self._moves = np.zeros(2), np.zeros(2), 0.0
@@ -94,7 +94,7 @@ class Track:
         planes = [
             *cues.image_cues(picture),
             *cues.motion_cues(picture, guess.flow, guess.earlier, pose, camera),
-            *cues.template_cues(picture, self._template, pose),
+            *cues.template_cues(picture, self.first, pose),
             *cues.scenery_cues(picture, self._scenery.planes(picture, camera)),
             *self.colours.planes(picture),
             *(forecast, usual, others(view)),
@@ -113,12 +113,7 @@ class Track:
         """Move on to a sighting, and learn from what it shows."""
         last, view, pose = self.last, sighting.picture.view, sighting.pose
         if sighting.confidence > settings.FOUND:
-            if sighting.trust < settings.SURE and not sighting.crowding:
-                votes = sighting.visible - (1 - sighting.whole) * (1 - sighting.cover)
-                pose = aligned(pose, self.silhouettes.forecast, votes, view.matrix)
-            beyond = self.silhouettes.forecast * ~in_frame(pose.matrix @ GRID.matrix, view.image_shape)
-            cells = in_cells((2 * sighting.whole - 0.5).clip(0, 1), view.matrix, pose)
-            pose = recentred(pose, cells + beyond, sighting.trust)
+            pose = self._measured(sighting)
         else:
             sighting = replace(sighting, whole=np.maximum(sighting.visible, sighting.forecast))
         forecast = view.read(self.silhouettes.forecast, pose.matrix @ GRID.matrix)
@@ -131,12 +126,26 @@ class Track:
             move = pose.center - sighting.camera[:2] @ (*last.pose.center, 1)
             self._steer(move, sighting.trust * last.trust)
 
-        around = others(view)
-        unknown = np.maximum(sighting.covered * (1 - sighting.visible), dilated(around, 2))
-        unknown = in_cells(unknown, view.matrix, pose)
+        # Once a part is hidden, others may be: the shape must not wear away as it slips from view.
+        doubted = F(1 - sighting.trust) * np.minimum(2 * dilated(forecast), 1)
+        hidden, around = (
+            np.maximum(sighting.covered, doubted) * (1 - sighting.visible),
+            others(view),
+        )
+        unknown = in_cells(np.maximum(hidden, dilated(around, 2)), view.matrix, pose)
         known = (1 - unknown) * in_frame(pose.matrix @ GRID.matrix, view.image_shape)
         self.silhouettes.add(in_cells(sighting.visible, view.matrix, pose), known)
         self.colours.learn(sighting, self._scenery.learn(sighting, around), around)
+
+    def _measured(self, sighting: Sighting) -> Pose:
+        """From the shape's moments if it is in full view, and else by moving the forecast on it."""
+        view, pose, forecast = sighting.picture.view, sighting.pose, self.silhouettes.forecast
+        if sighting.trust < settings.SURE and sighting.crowding is None:
+            votes = sighting.visible - (1 - sighting.whole) * (1 - sighting.cover)
+            pose = aligned(pose, forecast, votes, view.matrix)
+        beyond = forecast * ~in_frame(pose.matrix @ GRID.matrix, view.image_shape)
+        cells = in_cells((2 * sighting.whole - 0.5).clip(0, 1), view.matrix, pose)
+        return recentred(pose, cells + beyond, sighting.trust)
 
     def _steer(self, move: np.ndarray, trust: float) -> None:
         """The velocity returns to its mean over about a stride, which only clear views change."""
