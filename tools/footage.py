@@ -307,7 +307,7 @@ class Video:
         if rng.random() < 0.3:
             behind.append(self._obstacle(start, way))
         if hidden or rng.random() < 0.3:
-            front.append(self._obstacle(start, way, may_be_wall=hidden))
+            front.append(self._obstacle(start, way, may_be_wall=hidden or rng.random() < 0.3))
         if rng.random() < 0.15:
             angle = rng.uniform(0, 7)
             course = 1.3 * length * np.array([np.cos(angle), np.sin(angle)]) - way / 2
@@ -322,7 +322,7 @@ class Video:
         return [*behind, hero, *front]
 
     def _obstacle(self, start, way, may_be_wall=False):
-        """Posts, a wall or leaves along the way: premultiplied, its place, and its parallax."""
+        """Posts, a wall or leaves along the way: premultiplied, its place, parallax and velocity."""
         rng, length = self.rng, self.length
         shape = (self.world[0], int(abs(way[0]) + 2.5 * length))
         ahead = np.arange(shape[1], dtype=F) + np.zeros((shape[0], 1), F)
@@ -345,7 +345,8 @@ class Video:
         alpha = alpha.astype(F)[..., None]
         corner = start - [length if way[0] > 0 else shape[1] - length, shape[0] / 2]
         image = np.concatenate([self.photos.paint(rng, shape) * alpha, alpha], 2).astype(F)
-        return image, corner, rng.choice([0, 0, 0.3]) * rng.random()
+        pace = rng.choice([0, 0, 0, 1]) * rng.uniform(0.02, 0.12) * length * np.sign(way[0])
+        return image, corner, rng.choice([0, 0, 0.3]) * rng.random(), np.array([-pace, 0])
 
     def _cameras(self):
         """For each frame, the matrix from the world to the frame."""
@@ -395,7 +396,8 @@ class Video:
         """A layer in the frame, and its label. Its shadow falls on `frame`."""
         camera = self.cameras[time]
         if not isinstance(layer, Actor):
-            image, corner, parallax = layer
+            image, corner, parallax, velocity = layer
+            corner = corner + time * velocity
             return placed(
                 image, at(parallax * camera[:2, 2]) @ camera @ at(corner), self.shape
             ), None

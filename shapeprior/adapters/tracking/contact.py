@@ -78,7 +78,7 @@ def shared_out(found: dict[int, Sighting], tracks: dict[int, Track]) -> dict[int
     alike = {
         n: max(
             (
-                tracks[n].colours.likeness_to(tracks[m].colours.of_object) ** 2
+                tracks[n].colours.likeness(tracks[m].colours.of_object) ** 2
                 for m in found
                 if m != n and shown[m].meets(one.picture.view)
             ),

@@ -35,6 +35,7 @@ class Colours:
         around = 1 - np.maximum(first.whole, others)
         sides = densities(first.picture, first.visible, around)
         self._first, self._recent = _normalised(sides), _normalised(sides)
+        self._latest = self._first[0]
         rim = around * dilated(first.whole, settings.PATCH // 2)
         self._depths = densities(first.picture, rim, first.whole - first.visible) / F(first.area)
 
@@ -55,6 +56,8 @@ class Colours:
         rates = np.array([[settings.SLOW_RATE * sighting.confidence**2], [settings.FAST_RATE]], F)
         floor = F(1e-12)  # subnormal numbers are slow
         self._recent += rates * (_normalised(np.array([inside, outside])) - self._recent) + floor
+        if sighting.confidence > settings.SURE:
+            self._latest = _normalised(inside)
         news = np.array(depths) / F(sighting.area)
         self._depths += F(settings.SLOW_RATE) * (news - self._depths) + floor
 
@@ -64,13 +67,10 @@ class Colours:
         tables = np.log(1 + counts * F(counts.shape[1])) / np.log(F(counts.shape[1]))
         return tables.take(picture.colours, axis=1)
 
-    def likeness(self, sighting: Sighting) -> float:
-        """Of a visible part's colours to the object's, from 0 to 1."""
-        return self.likeness_to(_normalised(densities(sighting.picture, sighting.visible > 0.5))[0])
-
-    def likeness_to(self, colours: np.ndarray) -> float:
-        """The Bhattacharyya coefficient of a histogram and the object's."""
-        return min(float(np.sqrt(colours * self.of_object).sum()), 1.0)
+    def likeness(self, colours: np.ndarray) -> float:
+        """The Bhattacharyya coefficient with the object's colours, or its latest: light changes."""
+        own = np.array([self.of_object, self._latest])
+        return min(float(np.sqrt(_normalised(colours) * own).sum(1).max()), 1.0)
 
 
 class Scenery:

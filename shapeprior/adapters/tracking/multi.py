@@ -133,6 +133,8 @@ class MultiTracker:
         clues = {n: Hint(hint, shape) for n, hint in (hints or {}).items() if n in self._targets}
         clues |= {n: Hint(visible, shape) for n, (_, visible) in given.items()}
         foreign = {} if exclude is None else {None: Layer.of_mask(union_of(exclude, shape))}
+        if _is_blank(pixels):
+            return {n: target.lost() for n, target in sorted(self._targets.items())}
         steps = self._follow(pixels, clues, foreign, {n: seen for n, (_, seen) in given.items()})
         if masks is not None:
             for number, target in list(self._targets.items()):
@@ -200,8 +202,7 @@ class MultiTracker:
             confidence = agreement * settings.FOUND
             return target.step(box, given[box], given[box].astype(F), confidence, "doubtful")
         if target.is_lost:
-            nothing = np.zeros(windows.shape_of(window), F)
-            return target.step(window, nothing > 0, nothing, 0.0, "lost")
+            return target.lost()
         visible, probability = target.maps(self._weight, jumped)
         if given is None:
             visible &= ~claimed[window]
@@ -241,6 +242,11 @@ class MultiTracker:
                 f"{shape} and {dtype}; convert it, or call start for a new video"
             )
         return pixels
+
+
+def _is_blank(frame: np.ndarray) -> bool:
+    """Whether a frame is of one colour, as a dropped one is. It says nothing of the objects."""
+    return all((part == frame[0, 0]).all() for part in (frame[::16, ::16], frame))
 
 
 def _layer(sighting: Sighting) -> Layer:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from ...geometry import windows
-from ...geometry.pose import Pose, as_floats
+from ...geometry.pose import Pose, as_floats, mirror
 from ...geometry.resample import blur
 from ..view import View
 from . import settings
@@ -28,39 +28,32 @@ def search(track: Track, frame: np.ndarray, others: Reader, radii: float) -> Pos
     view = View(shape, window, None, max(settings.SAMPLES * pixels / (area + 1), 1))
     picture, blocks = Picture(frame, view, track.exposure), area / view.factors.prod()
 
-    # A colour votes for the object unless the picture holds far more of it than the object does.
+    # A colour speaks for the object unless the picture holds more of it than the object does.
     free = 1 - others(view)
     own, everything = track.colours.of_object, densities(picture, free)[0]
-    share = own / (own + everything / F(everything.sum() + 1e-6) + F(1e-9))
-    votes = (2 * share - 1).take(picture.colours) * free + (free - 1)
-    sigma = np.sqrt(blocks) / 3 + 0.5
-    near = blur(votes, sigma)
-    peaks = (near - blur(votes, 3 * sigma) / 2) * (near > 0)
-    if peaks.max() <= 0:
+    shares = own / (own + everything / F(everything.sum() + 1e-6) + F(1e-9))
+    votes, sigma = (2 * shares - 1).clip(0).take(picture.colours) * free, np.sqrt(blocks) / 2
+    peaks = blur(votes, sigma + 1) - blur(votes, 2 * sigma + 2)
+    peak = view.matrix[:2] @ (*np.unravel_index(peaks.argmax(), peaks.shape), 1)
+    pose = replace(last, center=as_floats(peak))
+    around = in_cells(votes, view.matrix, pose) * (np.hypot(*GRID.points) < 2).reshape(GRID.grid)
+    center = (pose.matrix @ GRID.matrix)[:2] @ (*moments(around)[0], 1)
+    is_enough = around.sum() > settings.FOUND / settings.SIZE_STEP * silhouette.sum()
+    if not is_enough or np.linalg.norm(center - last.center) > radii * last.scale:
         return None
-    center = view.matrix[:2] @ (*np.unravel_index(peaks.argmax(), peaks.shape), 1)
-    pose = replace(last, center=as_floats(center))
-    around = in_cells(votes.clip(0), view.matrix, pose) * (blur(silhouette, settings.PATCH) > 0.1)
-    if around.any():
-        center = (pose.matrix @ GRID.matrix)[:2] @ (*moments(around)[0], 1)
-    if np.linalg.norm(center - last.center) > radii * last.scale:
-        return None
-    return _best_pose(replace(last, center=as_floats(center)), silhouette, votes, view)
-
-
-def _best_pose(start: Pose, silhouette: np.ndarray, votes: np.ndarray, view: View) -> Pose:
-    """Of three sizes, both facings and eight angles, the one that gathers most votes."""
 
     def score(pose: Pose) -> float:
-        total = np.vdot(silhouette, in_cells(votes, view.matrix, pose)) * pose.scale**2
-        upright = abs(pose.orientation[0] @ start.orientation[0] - 1) < 1e-6
-        return total - abs(total) * settings.SLOW_RATE * (2 - upright - (pose.scale == start.scale))
+        """The Dice coefficient with the votes, less a little for a change of size or angle."""
+        zoom = (pose.scale / last.scale) ** 2
+        common = zoom * np.vdot(silhouette, in_cells(votes, view.matrix, pose))
+        changes = (zoom != 1) + (pose.orientation[0] @ last.orientation[0] < 1 - 1e-6)
+        return 2 * common / (zoom * silhouette.sum() + around.sum()) - changes * settings.SLOW_RATE
 
-    flipped = start.oriented(np.diag([1, -1]) @ start.orientation)
-    sizes = settings.SIZE_STEP ** np.array([0, -1, 1])
-    choices = product(sizes.tolist(), (start, flipped), range(0, 360, 45))
+    start = replace(last, center=as_floats(center))
+    facings = start, start.oriented(mirror(2) @ start.orientation)
+    choices = product(facings, range(0, 360, 45), (0, -1, 1))
     poses = (
-        replace(pose.turned_to(pose.degrees + turn), scale=start.scale * size)
-        for size, pose, turn in choices
+        replace(pose.turned_to(pose.degrees + turn), scale=last.scale * settings.SIZE_STEP**power)
+        for pose, turn, power in choices
     )
     return max(poses, key=score)

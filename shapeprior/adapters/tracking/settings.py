@@ -14,13 +14,13 @@ SAMPLES, PATCH = 64, 11  # points that a motion is fitted to, and blocks along a
 
 HISTORY = 64  # silhouettes: two or three strides of most gaits at 25 frames a second
 SELECTIVITY = 3.0  # a past silhouette's weight falls with this power of its error
-CAUTION = 5.0  # motion and size are measured with this power of the share that is seen
+CAUTION = 8.0  # motion and size are measured with this power of the share that is seen
 MOMENTUM = 0.6  # of the latest move's departure from the mean velocity, which the next repeats
 STIFFNESS = 0.2  # the share of its area that a partly hidden shape must gain, to move one radius
 NOISE = 0.006  # a mean change of the background that shows the camera to stand still
 STILLNESS = 0.9  # a camera has moved only if that leaves less than this share of the error
 FOUND = 0.3  # the confidence from which an object counts as seen
-SURE = 0.6  # the confidence below which it is also searched for elsewhere
+SURE = 0.5  # the confidence below which it is also searched for elsewhere
 ALIKE = 0.7  # the likeness in colour that it must have there
 SIZE_STEP = 1.5  # between the three sizes that a search tries
 WANDERING = 0.15  # radii a frame by which a hidden object may stray from its course

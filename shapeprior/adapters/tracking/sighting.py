@@ -27,6 +27,8 @@ class Sighting:
     """Of the whole shape, from the object's past alone."""
     area: float
     """Of the forecast, in blocks, with what lies beyond the frame."""
+    likeness: float = 1.0
+    """Of the visible part's colours to the object's, from 0 to 1."""
     crowding: float | None = None
     """If it touches other objects, the share of the forecast on them or next to them."""
 
@@ -43,7 +45,7 @@ class Sighting:
     @cached_property
     def covered(self) -> np.ndarray:
         """Only these blocks can hold a hidden part."""
-        return dilated(self.cover) > 0.5
+        return dilated(self.cover) > settings.FOUND
 
     @cached_property
     def seen(self) -> float:
@@ -55,11 +57,11 @@ class Sighting:
 
     @cached_property
     def confidence(self) -> float:
-        """The expected IoU of the visible part, times the root of its share of the usual size."""
+        """The visible part's expected IoU, lowered if its size or its colours fall short."""
         inside = self.visible > 0.5
         count, right = np.count_nonzero(inside), float(self.visible[inside].sum())
         expected = right / (count + float(self.visible.sum()) - right + 1e-6)
-        return float(expected * min(count / self.area, 1) ** 0.5)
+        return float(expected * min(count / self.area, 1) ** 0.5 * self.likeness)
 
     @cached_property
     def may_be_hidden(self) -> bool:

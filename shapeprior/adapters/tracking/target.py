@@ -51,7 +51,7 @@ class Target:
         for pose in filter(None, poses):
             found = track.look(track.jump(frame, pose, camera), others)
             is_sure = found.confidence > max(settings.SURE, confidence + settings.FOUND / 2)
-            if is_sure and track.colours.likeness(found) > settings.ALIKE:
+            if is_sure and found.likeness > settings.ALIKE:
                 return found
         return None
 
@@ -77,6 +77,10 @@ class Target:
         visible = last.picture.in_pixels(last.visible)
         hidden = view.enlarged(whole * last.covered * F(weight > 0), view.window)
         return visible > 0.5, np.maximum(visible, hidden)
+
+    def lost(self) -> Step:
+        nothing = np.zeros((0, 0), F)
+        return self.step(windows.whole((0, 0)), nothing > 0, nothing, 0.0, "lost")
 
     def step(
         self,

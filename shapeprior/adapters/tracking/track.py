@@ -12,7 +12,7 @@ from ...geometry.pose import Pose, affine
 from ...kernels.logistic import sigmoid
 from ..view import View
 from . import cues, settings
-from .memory import Colours, Scenery
+from .memory import Colours, Scenery, densities
 from .motion import STILL, Flow, camera_motion, motion_between, moved, shift
 from .picture import F, Picture, dilated, view_around
 from .sighting import Sighting
@@ -107,7 +107,11 @@ class Track:
         whole = np.maximum(whole, visible)
         attached = _attached(whole, forecast)
         visible, whole = visible * attached, whole * attached
-        return Sighting(picture, pose, camera, visible, whole, cover, forecast, max(area, 1))
+        likeness = self.colours.likeness(densities(picture, visible > 0.5)[0])
+        # A part has only some of the object's colours. With far fewer, it is a thing in front.
+        if likeness < min(visible.sum() / (area + 1), 1) ** 0.5 / 2:
+            visible, cover = 0 * visible, np.maximum(cover, visible)
+        return Sighting(picture, pose, camera, visible, whole, cover, forecast, max(area, 1), likeness)
 
     def accept(self, sighting: Sighting, others: Reader, jumped: bool) -> None:
         """Move on to a sighting, and learn from what it shows."""
@@ -118,7 +122,7 @@ class Track:
             sighting = replace(sighting, whole=np.maximum(sighting.visible, sighting.forecast))
         forecast = view.read(self.silhouettes.forecast, pose.matrix @ GRID.matrix)
         self.last = sighting = replace(sighting, pose=pose, forecast=forecast)
-        if sighting.confidence > settings.SURE:
+        if min(sighting.confidence, sighting.trust) > settings.SURE:
             self.clearest = sighting
         if jumped:
             self.velocity, self._cruise, self._moves = np.zeros(2), np.zeros(2), 0.0
