@@ -1,4 +1,4 @@
-"""An animal walks behind posts and a wall: a GIF of the tracker without and with the prior.
+"""A GIF of the tracker: a walk behind posts and a wall, and look-alikes that cross in an arena.
 
 python demos/tracking.py --output FOLDER
 """
@@ -11,21 +11,25 @@ import numpy as np
 from PIL import Image
 
 import shapeprior as sp
-from shapeprior.adapters import Tracker, overlay
+from shapeprior.adapters import MultiTracker, overlay
 from shapeprior.geometry.overlap import overlap
 from shapeprior.io import atomic_path
 
 
-def panel(clip: sp.datasets.Clip, prior: sp.Prior, weight: float, title: str) -> np.ndarray:
-    """The clip with the tracker's masks drawn on it."""
-    tracker = Tracker(prior, weight=weight)
+def panel(title: str, frames: np.ndarray, masks: np.ndarray, prior: sp.Prior | None) -> np.ndarray:
+    """The frames with the tracker's masks on them. It is given only the first frame's `masks`."""
+    tracker = MultiTracker(prior)
     steps = [
-        tracker.start(clip.frames[0], mask=clip.masks[0]),
-        *map(tracker.update, clip.frames[1:]),
+        tracker.start(frames[0], dict(enumerate(masks[0], 1))),
+        *map(tracker.update, frames[1:]),
     ]
-    overlaps = [overlap(step.mask, truth) for step, truth in zip(steps, clip.masks, strict=True)]
+    overlaps = [
+        overlap(step[number].mask, truth)
+        for step, truths in zip(steps, masks, strict=True)
+        for number, truth in enumerate(truths, 1)
+    ]
     print(f"{title}: IoU {np.mean(overlaps):.2f}")
-    pictures = np.array(list(map(overlay, clip.frames, steps)))
+    pictures = np.array(list(map(overlay, frames, steps)))
     for picture in pictures:
         cv2.putText(
             picture, title, (5, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
@@ -36,20 +40,17 @@ def panel(clip: sp.datasets.Clip, prior: sp.Prior, weight: float, title: str) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=Path(), help="a folder for tracking.gif")
-    parser.add_argument("--quick", action="store_true", help="small, short and from one mask")
+    parser.add_argument("--quick", action="store_true", help="small, short and without a prior")
     options = parser.parse_args()
-    count, size = (40, (64, 160)) if options.quick else (90, (150, 380))
-    obstacles = ["posts"] if options.quick else ["posts", "wall"]
-    clips = {name: sp.datasets.walk(count, size=size, behind=name, rng=2) for name in obstacles}
-    prior = sp.train(clips["posts"].masks[:1] if options.quick else sp.datasets.animals(60))
-    settings = {"without": 0, "with": 1}
-    rows = [
-        np.concatenate(
-            [panel(clip, prior, w, f"{name}, {word} the prior") for word, w in settings.items()], 2
-        )
-        for name, clip in clips.items()
-    ]
-    frames = np.concatenate(rows, 1)
+    count, size = (24, (48, 120)) if options.quick else (100, (150, 380))
+    prior = None if options.quick else sp.train(sp.datasets.animals(60))
+    walks = {
+        name: sp.datasets.walk(count, size=size, behind=name, rng=2) for name in ("posts", "wall")
+    }
+    rows = [panel(name, clip.frames, clip.masks[:, None], prior) for name, clip in walks.items()]
+    arena = sp.datasets.arena(count, size=(2 * size[0] + 4,) * 2)
+    crossing = panel("look-alikes", arena.frames, arena.masks, None)
+    frames = np.concatenate([np.concatenate(rows, 1), crossing], 2)
     palette = Image.fromarray(np.vstack(frames[::10])).quantize(128, Image.Quantize.FASTOCTREE)
     first, *rest = (
         Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames

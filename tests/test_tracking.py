@@ -14,7 +14,7 @@ from measures import iou
 from scenes import protocol_only
 
 import shapeprior as sp
-from shapeprior.adapters import Tracker, overlay
+from shapeprior.adapters import MultiTracker, Tracker, overlay
 
 
 @cache
@@ -251,6 +251,8 @@ def test_bad_input_is_refused_and_leaves_the_tracker_usable(prior):
         (lambda: tracker.update(frame, hint=(1, 2, 3)), "box must be"),
         (lambda: tracker.update(frame, exclude=mask[1:]), "exclude has shape"),
         (lambda: tracker.start(frame), "exactly one"),
+        (lambda: tracker.start(frame, mask=mask * (1 + np.arange(256) % 2)), "pick a label"),
+        (lambda: Tracker().start(frame, box=(1, 1, 50, 50)), "needs a prior"),
         (lambda: tracker.start(frame, mask=mask & False), "mask is empty"),
         (lambda: tracker.correct(frame, mask=mask[1:]), "mask has shape"),
     ]:
@@ -285,6 +287,105 @@ def test_the_pose_turns_with_the_object():
     prior = sp.train(masks[:1], model=sp.models.ShapeOdds(factors=8, rounds=3), rotation="any")
     steps = follow(prior, [255 * mask for mask in masks], masks[0])
     np.testing.assert_allclose([s.fit.pose.angle for s in steps], 5 * np.arange(19), atol=10)
+
+
+@cache
+def arena():
+    return sp.datasets.arena(45, size=(130, 130))
+
+
+def follow_all(frames, instances, prior=None):
+    tracker = MultiTracker(prior)
+    return [tracker.start(frames[0], instances), *map(tracker.update, frames[1:])]
+
+
+def test_an_animal_on_a_plain_floor_turns_further_than_its_prior_and_hides_nowhere():
+    clip = sp.datasets.arena(50, count=1, size=(130, 130))
+    masks = clip.masks[:, 0]
+    prior = sp.train(masks[:1], model=sp.models.ShapeOdds(factors=8, rounds=3), rotation=15)
+    steps = follow(prior, clip.frames, masks[0])
+    assert overlaps(steps, masks).mean() > 0.88
+    assert max((step.mask & ~step.visible).sum() for step in steps) < 0.05 * masks[0].sum()
+    assert np.ptp(np.unwrap([step.fit.pose.angle for step in steps], period=360)) > 90
+    centers = np.array([step.center for step in steps])
+    np.testing.assert_allclose(centers, [np.argwhere(s.mask).mean(0)[::-1] for s in steps])
+    moves = (centers[11:] - centers[9:-2]) @ (1, -1j)
+    headings = np.exp(1j * np.radians([step.heading for step in steps[10:-1]]))
+    assert np.median(np.abs(np.angle(headings / moves, deg=True))) < 15
+
+
+def test_look_alikes_keep_their_ids_through_a_crossing_and_complete_each_other():
+    clip = arena()
+    steps = follow_all(clip.frames, 10 * clip.labels[0])
+    assert clip.masks.sum(1).max() == 3
+    assert all(list(step) == [10, 20, 30] for step in steps)
+    wholes, shown = (
+        np.array([[getattr(one, name) for one in step.values()] for step in steps])
+        for name in ("mask", "visible")
+    )
+    assert min(map(iou, wholes[-1], clip.masks[-1])) > 0.8
+    assert wholes[clip.masks & (clip.masks.sum(1, keepdims=True) > 1)].mean() > 0.7
+    assert shown.sum(1).max() == 1
+    for one in (one for step in steps for one in step.values()):
+        assert (one.status == "tracking") == (one.confidence > 0.3)
+
+
+def test_fast_growth_is_followed():
+    small = np.pad(sp.datasets.animals(1, size=(50, 60))[0], 50).astype(np.uint8)
+    zooms = (cv2.getRotationMatrix2D((80, 75), 0, 1.06**n) for n in range(18))
+    masks = [cv2.warpAffine(255 * small, zoom, (160, 150)) > 127 for zoom in zooms]
+    last = follow(None, [on_grass(mask) for mask in masks], masks[0])[-1]
+    assert iou(last.mask, masks[-1]) > 0.9
+    assert last.fit.pose.scale == pytest.approx(1.06**17, rel=0.2)
+
+
+def test_objects_enter_and_are_removed():
+    clip, tracker = arena(), MultiTracker()
+    assert tracker.start(clip.frames[0], 0 * clip.labels[0]) == {}
+    assert tracker.update(clip.frames[1]) == {}
+    assert list(tracker.correct(clip.frames[1], {7: clip.masks[1, 0], 4: clip.masks[1, 1]})) == [
+        7,
+        4,
+    ]
+    assert iou(tracker.update(clip.frames[2])[7].mask, clip.masks[2, 0]) > 0.8
+    tracker.remove(7)
+    assert list(tracker.update(clip.frames[3])) == [4]
+    with pytest.raises(ValueError, match="no object has the id 7"):
+        tracker.remove(7)
+    for bad, message in [(clip.labels[0] / 2, "whole numbers"), (clip.labels[0, 1:], "has shape")]:
+        with pytest.raises(ValueError, match=message):
+            tracker.start(clip.frames[0], bad)
+
+
+def test_another_trackers_masks_are_kept_completed_and_flagged():
+    clip, tracker = walk("posts"), MultiTracker()
+    given = clip.visible[:24].copy()
+    given[6], given[8] = np.roll(given[6], -90, 1), False  # a jump, and a dropout
+    steps = [tracker.start(clip.frames[0], given[0])[1]]
+    steps += [
+        tracker.update(f, masks=m)[1] for f, m in zip(clip.frames[1:24], given[1:], strict=True)
+    ]
+    assert [n for n, step in enumerate(steps) if step.status != "tracking"] == [6]
+    assert steps[6].status == "doubtful"
+    assert [n for n, s in enumerate(steps) if not np.array_equal(s.visible, given[n])] == [8]
+    assert iou(steps[8].mask, clip.masks[8]) > 0.8
+    hidden = clip.masks[:24] & ~clip.visible[:24]
+    assert np.array([step.mask for step in steps])[hidden].mean() > 0.6
+
+
+def test_another_trackers_ids_come_and_go():
+    masks, tracker = walk().masks, MultiTracker(patience=2)
+    tracker.start(on_grass(masks[0]), {1: masks[0]})
+    empty = on_grass(masks[0] & False)
+    assert [list(tracker.update(empty, masks={})) for _ in range(4)] == [[1], [1], [1], []]
+    assert tracker.update(on_grass(masks[30]), masks={5: masks[30]})[5].status == "tracking"
+
+
+def test_overlay_gives_each_id_its_colour():
+    clip = arena()
+    picture = overlay(clip.frames[0], MultiTracker().start(clip.frames[0], clip.labels[0]))
+    tints = [np.median(picture[mask], axis=0) for mask in clip.masks[0]]
+    assert [int(tint.argmax()) for tint in tints] == [2, 0, 1]
 
 
 def test_a_wide_thing_that_passes_in_front_is_not_taken_for_camera_motion(prior):

@@ -1,15 +1,16 @@
 """The tracker's kernels against slow twins, and its parts on cases with known answers."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
-from shapeprior.adapters.tracking.view import View
-
-from shapeprior.adapters.tracking.motion import Flow, camera_motion
-from shapeprior.adapters.tracking.silhouettes import CELLS, Silhouettes
-from shapeprior.appearance.features import Exposure
-from shapeprior.datasets import walk
-from shapeprior.kernels.tracking import count_by_place, read_by_place, sharpen
+from shapeprior.adapters.tracking.silhouettes import GRID, Silhouettes, aligned
+from shapeprior.adapters.tracking.track import Track
+from shapeprior.adapters.view import View
+from shapeprior.datasets import animals, arena, walk
+from shapeprior.geometry.pose import Pose
+from shapeprior.kernels.tracking import nearest_colours, sharpen
 
 F = np.float32
 
@@ -19,50 +20,73 @@ def rng():
     return np.random.default_rng(0)
 
 
-def test_counting_and_reading_by_place(rng):
-    colours, weights = rng.integers(0, 5, (7, 9), np.int32), rng.random((7, 9), F)
-    down, across = 2 * rng.random(7, F), 3 * rng.random(9, F)
-    at = np.broadcast_arrays(down[:, None], across, colours)
-    counts, expected = np.zeros((2, 3, 4, 5), F)
-    count_by_place(colours, weights, down, across, counts)
-    np.add.at(expected, tuple(np.rint(at).astype(int)), weights)
-    np.testing.assert_allclose(counts, expected, atol=1e-6)
-    read = read_by_place(counts, colours, down, across)
-    np.testing.assert_allclose(read, ndi.map_coordinates(counts, at, order=1), atol=1e-5)
+def test_nearest_colours_of_background_and_object(rng):
+    (features, others), inside = rng.random((2, 3, 9, 5), F), rng.random((9, 5), F)
+    expected = np.ones((2, 9, 5))
+    for here, there in product(np.ndindex(9, 5), repeat=2):
+        if np.isin(np.subtract(here, there), np.arange(-6, 7, 2)).all():
+            distance = np.square(features[:, *here] - others[:, *there]).sum()
+            at = int(inside[there] > 0.5), *here
+            expected[at] = min(expected[at], distance)
+    np.testing.assert_allclose(nearest_colours(features, others, inside, 2), expected, atol=1e-6)
 
 
 def test_sharpen_is_joint_bilateral_upsampling(rng):
     pixels, blocks = rng.random((12, 15, 3), F), rng.random((4, 5, 3), F)
-    mask, share = rng.random((4, 5)) > 0.5, rng.choice(F([0, 0.5, 1]), (12, 15))
-    expected, places = share.copy(), np.indices(mask.shape).transpose(1, 2, 0)
+    values, share = rng.random((4, 5), F), rng.choice(F([0, 0.5, 1]), (12, 15))
+    expected, places = share.copy(), np.indices(values.shape).transpose(1, 2, 0)
     for pixel in np.argwhere(share == 0.5):
-        colour = np.square((blocks - pixels[*pixel]) / 0.3).sum(2)
+        colour = np.square((blocks - pixels[*pixel]) / 0.6).sum(2)
         distance = np.square(places - (pixel - 1) / 3).sum(2)
         near = np.abs(places - pixel // 3).max(2) <= 1
-        expected[*pixel] = np.average(mask, weights=near / ((1 + colour) * (1 + distance)) ** 2)
-    sharpen(share, pixels, blocks, mask, 0.3)
+        expected[*pixel] = np.average(values, weights=near / ((1 + colour) * (1 + distance)) ** 2)
+    sharpen(share, pixels, blocks, values, 0.3)
     np.testing.assert_allclose(share, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("move", [(0, 0), (1.5, -3.25)])
-@pytest.mark.parametrize("factor", [1, 2])
-def test_motion_between_views_is_recovered(rng, move, factor):
-    ground = ndi.gaussian_filter(rng.random((200, 220, 1)), (3, 3, 0))
-    before = View(ground, Exposure.of(ground), np.s_[20:180, 20:180], factor)
-    now = View(ndi.shift(ground, (*move, 0)), Exposure.of(ground), np.s_[26:180, 14:190], factor)
-    camera = camera_motion(before, np.ones(before.shape, bool), now, np.eye(3))
-    np.testing.assert_allclose(camera[:2] @ (100, 100, 1) - 100, move, atol=0.1)
-    step, zoom, turn = Flow.between(before, now, np.zeros(2)).of(now.inside, now)
-    np.testing.assert_allclose([*step, 30 * zoom, turn], [*move, 30, 0], atol=0.3)
+@pytest.mark.parametrize("pan", [(0, 0), (1.5, -3.25)])
+@pytest.mark.parametrize("side", [50, 150])  # the larger is seen in blocks
+def test_the_motions_of_camera_and_object_are_told_apart(rng, pan, side):
+    ground, coat = ndi.gaussian_filter(rng.random((2, 260, 280, 1)), (0, 3, 3, 0))
+    mask = np.zeros((260, 280), bool)
+    mask[50 : 50 + side, 60 : 60 + side] = True
+
+    def nobody(view):
+        return np.zeros(view.shape, F)
+
+    track = Track(np.where(mask[..., None], coat, ground), mask, mask, nobody)
+    moved = (np.roll(one, (2, 3), (0, 1)) for one in (mask[..., None], coat))
+    guess = track.follow(np.where(*moved, ndi.shift(ground, (*pan, 0), mode="nearest")), nobody)
+    center = np.array(track.last.pose.center)
+    np.testing.assert_allclose(guess.camera[:2] @ (*center, 1) - center, pan, atol=0.15)
+    np.testing.assert_allclose(guess.pose.center - center, (2, 3), atol=0.6)
+
+
+def test_a_silhouette_is_moved_and_turned_onto_its_votes():
+    silhouette = np.pad(animals(1, size=(40, 40))[0], 12).astype(F)
+    view, truth = View((90, 90), np.s_[0:90, 0:90], None, np.inf), Pose((48, 41), 20, 12)
+    votes = 2 * view.read(silhouette, truth.matrix @ GRID.matrix) - 1
+    found = aligned(Pose((45, 45), 5, 12), silhouette, votes, view.matrix)
+    np.testing.assert_allclose([*found.center, found.angle / 5], [48, 41, 4], atol=1)
 
 
 def test_a_periodic_shape_is_forecast_through_frames_that_show_nothing(rng):
-    cycle, memory = (rng.random((7, CELLS, CELLS)) > 0.5).astype(F), Silhouettes()
-    for frame in range(80):  # longer than the history
-        memory.add(cycle[frame % 7], np.ones((CELLS, CELLS), F))
+    cycle = (rng.random((7, *GRID.grid)) > 0.5).astype(F)
+    memory = Silhouettes(cycle[0])
+    for frame in range(1, 80):  # longer than the history
+        memory.add(cycle[frame % 7], np.ones(GRID.grid, F))
     for frame in range(80, 100):
-        assert np.array_equal(memory.forecast() > 0.5, cycle[frame % 7])
-        memory.add(memory.forecast(), np.zeros((CELLS, CELLS), F))
+        assert np.array_equal(memory.forecast > 0.5, cycle[frame % 7])
+        memory.add(rng.random(GRID.grid, F), np.zeros(GRID.grid, F))  # a guess is not learned
+
+
+def test_an_arenas_animals_start_apart_and_its_labels_are_what_shows():
+    clip = arena(30, count=8, size=(120, 140))
+    assert clip.masks[0].sum(0).max() == 1
+    assert np.array_equal(clip.labels > 0, clip.masks.any(1))
+    assert np.array_equal(clip.labels == 8, clip.masks[:, 7])
+    with pytest.raises(ValueError, match="count from 1 to 8"):
+        arena(count=9)
 
 
 def test_generated_walks_differ_only_by_their_obstacle():

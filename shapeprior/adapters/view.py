@@ -88,6 +88,11 @@ class View:
         """The same window in another number of blocks."""
         return View(self.image_shape, self.window, self._spacing, budget)
 
+    def meets(self, other: "View") -> bool:
+        """Whether the two windows share a pixel."""
+        pairs = zip(self.window, other.window, strict=True)
+        return all(ours.start < theirs.stop and theirs.start < ours.stop for ours, theirs in pairs)
+
     def positions(self, box: Window) -> list[np.ndarray]:
         """Along each axis, where the blocks lie in a box, from 0 to 1; shaped to broadcast."""
         size = np.array(windows.shape_of(box))

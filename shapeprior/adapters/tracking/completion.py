@@ -36,23 +36,23 @@ class Completer:
         self.fit = term.infer(logit(mask, MASK_EVIDENCE), None)
         self._pose, self._frames, self._searched = pose, 0, 0
 
-    def follow(self, sighting: Sighting, jumped: bool) -> np.ndarray:
+    def follow(self, sighting: Sighting) -> np.ndarray:
         """Move the fit on to a sighting. Returns the prior's probability at each block."""
         motion = motion_between(self._pose, sighting.pose)
         fit = self.fit = self.fit.replaced(
             pose=moved(self.fit.pose, motion), grid_matrix=motion @ self.fit.grid_matrix
         )
         self._pose, self._frames = sighting.pose, self._frames + 1
-        is_clear = sighting.trust > 0.5
+        is_clear, jumped = sighting.trust > 0.5, sighting.has_jumped
         is_due = jumped or not is_clear or self._frames % settings.REFIT == 0
         if is_due and sighting.confidence > settings.FOUND:
-            fit = self._refitted(sighting, is_clear, jumped)
+            fit = self._refitted(sighting, is_clear)
             self.fit = fit if is_clear or jumped else self.fit  # a guess must not move the pose
         view = sighting.picture.view
         to_grid = np.linalg.solve(fit.grid_matrix, view.matrix)
         return sigmoid(render(fit.grid_log_odds, to_grid, view.shape))
 
-    def _refitted(self, sighting: Sighting, is_clear: bool, jumped: bool) -> Fit:
+    def _refitted(self, sighting: Sighting, is_clear: bool) -> Fit:
         """The prior sees a patch in which the last fit is upright, and of the usual size."""
         last, pose = self.fit, self.fit.pose
         radius = sighting.pose.scale / np.sqrt(abs(np.linalg.det(pose.matrix)))
@@ -79,7 +79,9 @@ class Completer:
 
         fit = term.infer(evidence, start)
         has_waited = is_clear and self._frames >= self._searched + settings.REFIT**2
-        if jumped or (has_waited and quality(fit) < settings.SURE):  # it may have turned round
+        if sighting.has_jumped or (
+            has_waited and quality(fit) < settings.SURE
+        ):  # it may have turned round
             self._searched, rival = self._frames, term.infer(evidence, None)
             fit = rival if quality(rival) > quality(fit) + settings.SLOW_RATE else fit
         if fit.is_empty:

@@ -1,22 +1,18 @@
 """Several objects in one video, which hide each other and keep their ids."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...geometry import windows
-from ...geometry.overlap import overlap
 from ...inputs import Box, Spacing, as_image, as_weight
 from ...protocol import ShapePrior, traits_of
 from ..shape_term import ShapeTerm
-from . import settings
-from .contact import Layer, Layers, excluding, others_than, shared_out
-from .inputs import Hint, Instances, Others, as_masks, union_of
+from .contact import excluding, layers_of, others_than, shared_out
+from .inputs import Instances, Masks, Others, as_masks, center_of, union_of
 from .picture import F
 from .sighting import Sighting
-from .step import Status, Step
+from .step import Step
 from .target import Target
 from .track import Track
 
@@ -116,8 +112,7 @@ class MultiTracker:
             kept as the visible part and completed; one that contradicts the track is "doubtful".
             New ids enter, and lost ones that have had no mask for `patience` frames are removed.
         hints
-            By id, a detector's box or a rough mask. A hint that disagrees with the track is
-            followed only if the object is recognised there.
+            By id, a detector's box or a rough mask: where to look if the track is unsure.
         exclude
             What belongs to objects that are not tracked here: a mask, or a list of masks or steps.
             Those pixels count as hidden.
@@ -129,107 +124,46 @@ class MultiTracker:
         """
         pixels = self._checked(frame)
         shape = pixels.shape[:2]
-        given = {} if masks is None else as_masks(masks, shape, "masks")
-        clues = {n: Hint(hint, shape) for n, hint in (hints or {}).items() if n in self._targets}
-        clues |= {n: Hint(visible, shape) for n, (_, visible) in given.items()}
-        foreign = {} if exclude is None else {None: Layer.of_mask(union_of(exclude, shape))}
-        if _is_blank(pixels):
-            return {n: target.lost() for n, target in sorted(self._targets.items())}
-        steps = self._follow(pixels, clues, foreign, {n: seen for n, (_, seen) in given.items()})
-        if masks is not None:
-            for number, target in list(self._targets.items()):
-                if target.is_lost and target.unseen > self._patience and number not in given:
-                    self.remove(number)
-            fresh = {n: pair for n, pair in given.items() if self._needs_start(n)}
-            steps = self._believe(pixels, fresh) | steps
-        return dict(sorted(steps.items()))
+        pairs = {} if masks is None else as_masks(masks, shape, "masks")
+        given = {number: visible for number, (_, visible) in pairs.items()}
+        points = {n: center_of(hint, shape) for n, hint in {**(hints or {}), **given}.items()}
+        excluded = None if exclude is None else union_of(exclude, shape)
+        if all((part == pixels[0, 0]).all() for part in (pixels[::16, ::16], pixels)):
+            return {n: target.lost() for n, target in sorted(self._targets.items())}  # dropped
 
-    def _needs_start(self, number: int) -> bool:
-        target = self._targets.get(number)
-        return not target or target.doubted > (0 if target.unseen else settings.REFIT**2)
-
-    def _follow(
-        self,
-        frame: np.ndarray,
-        hints: dict[int, Hint],
-        foreign: Layers,
-        given: dict[int, np.ndarray],
-    ) -> dict[int, Step]:
-        active = {n: target.track for n, target in self._targets.items() if not target.is_lost}
-        layers = foreign | {n: _layer(track.last) for n, track in active.items()}
-        guesses = {n: track.follow(frame, others_than(n, layers)) for n, track in active.items()}
-        layers |= {
-            n: Layer(guess.picture.view.window, guess.expected) for n, guess in guesses.items()
-        }
-        found = {
-            n: active[n].look(
-                guess, others_than(n, layers), hints[n].near(guess.pose) if n in hints else None
-            )
-            for n, guess in guesses.items()
-        }
-        for excluded in foreign.values():
-            found = {n: excluding(sighting, excluded) for n, sighting in found.items()}
-        found = shared_out(found, active)
-
-        layers = foreign | {n: _layer(sighting) for n, sighting in found.items()}
-        steps, claimed = {}, np.zeros(frame.shape[:2], bool)
-        for number, target in self._targets.items():
-            others, hint = others_than(number, layers), hints.get(number)
-            jump = target.elsewhere(frame, found.get(number), others, hint.center if hint else None)
-            sighting = jump or found.get(number)
+        found = self._on_course(pixels, excluded)
+        layers, steps, claimed = layers_of(found, "whole"), {}, np.zeros(shape, bool)
+        for number, target in list(self._targets.items()):
+            others, mask = others_than(number, layers, excluded), given.get(number)
+            jump = target.elsewhere(pixels, found.get(number), others, points.get(number))
             if jump:
-                layers[number] = _layer(jump)
-            agreement = 1.0
-            if (mask := given.get(number)) is not None:
-                sighting, agreement = _adopted(sighting, mask)
-            target.doubted = target.doubted + 1 if agreement < 0.5 else 0
-            target.advance(sighting, others, bool(jump), self._patience)
-            steps[number] = self._step(target, bool(jump), mask, agreement, claimed)
-        return steps
+                layers[number] = jump.picture.view, jump.whole
+            steps[number] = target.advance(jump or found.get(number), others, mask, claimed)
+            if masks is not None and target.is_spent(mask is not None):
+                del self._targets[number]
+        entering = {n: pair for n, pair in pairs.items() if n not in self._targets}
+        return dict(sorted((self._believe(pixels, entering) | steps).items()))
 
-    def _step(
-        self,
-        target: Target,
-        jumped: bool,
-        given: np.ndarray | None,
-        agreement: float,
-        claimed: np.ndarray,
-    ) -> Step:
-        last = target.track.last
-        window = last.picture.view.window
-        if given is not None and target.doubted:
-            box = windows.bounds(given) or ()
-            confidence = agreement * settings.FOUND
-            return target.step(box, given[box], given[box].astype(F), confidence, "doubtful")
-        if target.is_lost:
-            return target.lost()
-        visible, probability = target.maps(self._weight, jumped)
-        if given is None:
-            visible &= ~claimed[window]
-            probability *= visible | (self._weight > 0) | (probability <= 0.5)
-        else:
-            hidden = windows.pasted(probability * ~visible, window, given.shape, 0)
-            window = windows.union(window, windows.bounds(given) or window)
-            visible, probability = given[window], np.maximum(hidden[window], given[window])
-        claimed[window] |= visible
-        status: Status = "occluded" if target.unseen else "tracking"
-        return target.step(window, visible, probability, last.confidence, status)
+    def _on_course(self, frame: np.ndarray, excluded: np.ndarray | None) -> dict[int, Sighting]:
+        """Each object that is not lost, where its motion leads."""
+        tracks = {n: target.track for n, target in self._targets.items() if not target.is_lost}
+        layers = layers_of({n: track.last for n, track in tracks.items()}, "whole")
+        guesses = {n: t.follow(frame, others_than(n, layers, excluded)) for n, t in tracks.items()}
+        layers = {n: guess.expected() for n, guess in guesses.items()}
+        found = {n: tracks[n].look(g, others_than(n, layers, excluded)) for n, g in guesses.items()}
+        if excluded is not None:
+            found = {n: excluding(sighting, excluded) for n, sighting in found.items()}
+        return shared_out(found, tracks)
 
-    def _believe(
-        self, frame: np.ndarray, masks: dict[int, tuple[np.ndarray, np.ndarray]]
-    ) -> dict[int, Step]:
-        layers: Layers = {
-            n: _layer(one.track.last) for n, one in self._targets.items() if not one.is_lost
-        }
-        layers |= {number: Layer.of_mask(mask) for number, (mask, _) in masks.items()}
-        steps = {}
+    def _believe(self, frame: np.ndarray, masks: Masks) -> dict[int, Step]:
+        kept = {n: t.track.last for n, t in self._targets.items() if not (t.is_lost or n in masks)}
+        counts, steps = sum(mask.astype(np.uint8) for mask, _ in masks.values()), {}
         for number, (mask, visible) in masks.items():
-            track = Track(frame, mask, visible, others_than(number, layers))
-            target = self._targets[number] = Target(track, mask, self._term)
-            window = track.last.picture.view.window
-            steps[number] = target.step(
-                window, visible[window], mask[window].astype(F), 1.0, "tracking"
-            )
+            others = others_than(number, layers_of(kept, "whole"), counts > mask)
+            track = Track(frame, mask, visible, others)
+            target = Target(track, mask, self._term, self._weight, self._patience)
+            self._targets[number], box = target, track.last.picture.view.window
+            steps[number] = target.step(box, visible[box], mask[box].astype(F), 1.0, "tracking")
         return steps
 
     def _checked(self, frame: ArrayLike) -> np.ndarray:
@@ -242,26 +176,3 @@ class MultiTracker:
                 f"{shape} and {dtype}; convert it, or call start for a new video"
             )
         return pixels
-
-
-def _is_blank(frame: np.ndarray) -> bool:
-    """Whether a frame is of one colour, as a dropped one is. It says nothing of the objects."""
-    return all((part == frame[0, 0]).all() for part in (frame[::16, ::16], frame))
-
-
-def _layer(sighting: Sighting) -> Layer:
-    return Layer.of(sighting.whole, sighting.picture.view)
-
-
-def _adopted(sighting: Sighting | None, mask: np.ndarray) -> tuple[Sighting | None, float]:
-    """With another tracker's mask as its visible part, if they agree; and how well they do."""
-    if sighting is None:
-        return None, 0.0
-    view = sighting.picture.view
-    shown = view.reduced(mask.__getitem__)
-    within = np.count_nonzero(mask[view.window]) / np.count_nonzero(mask)
-    agreement = overlap(shown > 0.5, sighting.visible > 0.5) * within
-    if agreement < 0.5:
-        return sighting, agreement
-    whole = np.maximum(shown, sighting.whole * sighting.covered)
-    return replace(sighting, visible=shown, whole=whole), agreement

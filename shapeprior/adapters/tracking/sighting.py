@@ -29,13 +29,9 @@ class Sighting:
     """Of the forecast, in blocks, with what lies beyond the frame."""
     likeness: float = 1.0
     """Of the visible part's colours to the object's, from 0 to 1."""
+    has_jumped: bool = False
     crowding: float | None = None
     """If it touches other objects, the share of the forecast on them or next to them."""
-
-    @cached_property
-    def trust(self) -> float:
-        """In measurements of motion and size, which an occluder drags long before it hides much."""
-        return (self.seen * max(1 - (self.crowding or 0), 0)) ** settings.CAUTION
 
     @cached_property
     def stack(self) -> np.ndarray:
@@ -48,12 +44,17 @@ class Sighting:
         return dilated(self.cover) > settings.FOUND
 
     @cached_property
-    def seen(self) -> float:
-        """The share of the object that is neither hidden nor beyond the frame."""
+    def clarity(self) -> float:
+        """Near 1 only in the open: an occluder drags measurements long before it hides much."""
         shown = float(self.visible.sum())
         hidden = np.maximum(np.maximum(self.whole, self.forecast) - self.visible, 0) * self.cover
-        beyond = max(self.area - float(self.forecast.sum()), 0)
-        return shown / (shown + float(hidden.sum()) + beyond + 1e-6)
+        seen = shown / (shown + float(hidden.sum()) + 1e-6)
+        return float(seen * max(1 - (self.crowding or 0), 0)) ** settings.CAUTION
+
+    @cached_property
+    def trust(self) -> float:
+        """In measurements of motion and size: `clarity`, less for what lies beyond the frame."""
+        return self.clarity * min(float(self.forecast.sum()) / self.area, 1) ** 2
 
     @cached_property
     def confidence(self) -> float:

@@ -1,11 +1,15 @@
 """One object from frame to frame: where else to look for it, its status, and its steps."""
 
 from dataclasses import replace
+from functools import partial
 
+import cv2
 import numpy as np
 
 from ...geometry import windows
+from ...geometry.overlap import overlap
 from ...geometry.pose import Pose, as_floats
+from ...geometry.windows import Window
 from ...protocol import MAX_LOG_ODDS
 from ..shape_term import ShapeTerm
 from . import settings
@@ -20,18 +24,21 @@ from .track import Reader, Track
 
 
 class Target:
-    """A track, and the prior's fit to it if there is a prior.
+    """A track, and the prior's fit to it if there is a prior."""
 
-    Attributes
-    ----------
-    unseen, doubted
-        For how many frames it has not been seen, and another tracker has contradicted it.
-    """
-
-    def __init__(self, track: Track, mask: np.ndarray, term: ShapeTerm | None) -> None:
-        self.track, self.is_lost, self.unseen, self.doubted = track, False, 0, 0
+    def __init__(
+        self, track: Track, mask: np.ndarray, term: ShapeTerm | None, weight: float, patience: int
+    ) -> None:
+        self.track, self.is_lost, self._weight, self._patience = track, False, weight, patience
         self._completer = term and Completer(term, mask, track.last.pose)
+        self._unseen = self._doubted = 0  # frames without a sight of it, and at odds with masks
         self._lead = 0.0  # how far it has moved along its long axis
+
+    def is_spent(self, has_mask: bool) -> bool:
+        """Whether another tracker's masks, or their absence, should now replace this track."""
+        if has_mask:
+            return self._doubted > (0 if self._unseen else settings.REFIT**2)
+        return self._unseen > self._patience
 
     def elsewhere(
         self, frame: np.ndarray, on_course: Sighting | None, others: Reader, hint: np.ndarray | None
@@ -40,72 +47,94 @@ class Target:
         track, confidence = self.track, on_course.confidence if on_course else 0.0
         if confidence > settings.SURE:
             return None
-        poses: list[Pose | None] = []
-        if hint is not None:
-            poses.append(replace(track.last.pose, center=as_floats(hint)))
+        last = track.last.pose
+        poses: list[Pose | None] = [] if hint is None else [replace(last, center=as_floats(hint))]
         if not (on_course and on_course.may_be_hidden):
             poses.append(search(track, frame, others, np.inf))
         elif confidence <= settings.FOUND:
-            poses.append(search(track, frame, others, 2 + settings.WANDERING * self.unseen))
+            poses.append(search(track, frame, others, 2 + settings.WANDERING * self._unseen))
         camera = on_course.camera if on_course else STILL
         for pose in filter(None, poses):
             found = track.look(track.jump(frame, pose, camera), others)
             is_sure = found.confidence > max(settings.SURE, confidence + settings.FOUND / 2)
             if is_sure and found.likeness > settings.ALIKE:
-                return found
+                return replace(found, has_jumped=True)
         return None
 
     def advance(
-        self, sighting: Sighting | None, others: Reader, jumped: bool, patience: int
-    ) -> None:
-        """Take a frame's best sighting, unless it shows neither the object nor what hides it."""
-        self.unseen = 0 if sighting and sighting.confidence > settings.FOUND else self.unseen + 1
-        is_hidden = sighting and sighting.may_be_hidden and self.unseen <= patience
-        self.is_lost = self.unseen > 0 and not is_hidden
-        if sighting and not self.is_lost:
-            self.track.accept(sighting, others, jumped)
-            self._lead += float(self.track.velocity @ self.track.last.pose.orientation[:, 1])
+        self, seen: Sighting | None, others: Reader, given: np.ndarray | None, claimed: np.ndarray
+    ) -> Step:
+        """Take a frame's best sighting, unless it shows neither the object nor what hides it.
 
-    def maps(self, weight: float, jumped: bool) -> tuple[np.ndarray, np.ndarray]:
-        """In the last view's window: the visible part, and the probability of the whole shape."""
+        `given` is another tracker's mask. `claimed` gathers the frame's visible pixels.
+        """
+        seen, agreement = (seen, 1.0) if given is None else _adopted(seen, given)
+        self._doubted = self._doubted + 1 if agreement < 0.5 else 0
+        self._unseen = 0 if seen and seen.confidence > settings.FOUND else self._unseen + 1
+        is_hidden = seen and seen.may_be_hidden and self._unseen <= self._patience
+        self.is_lost = self._unseen > 0 and not is_hidden
+        if seen and not self.is_lost:
+            self.track.accept(seen, others)
+            self._lead += float(self.track.velocity @ self.track.last.pose.orientation[:, 1])
+        if given is not None and (self._doubted or self.is_lost):
+            box, confidence = windows.bounds(given) or (), min(agreement, settings.FOUND)
+            return self.step(box, given[box], given[box].astype(F), confidence, "doubtful")
+        if self.is_lost:
+            return self.lost()
+
         last = self.track.last
-        view, whole = last.picture.view, last.whole
-        whole = whole + F(1 - last.trust) * (last.forecast - whole)
+        view, whole = (
+            last.picture.view,
+            last.whole + F(1 - last.clarity) * (last.forecast - last.whole),
+        )
         if self._completer:
-            predicted = self._completer.follow(last, jumped)
-            whole += F(min(settings.PRIOR_SHARE * weight, 1)) * (predicted - whole)
-        visible = last.picture.in_pixels(last.visible)
-        hidden = view.enlarged(whole * last.covered * F(weight > 0), view.window)
-        return visible > 0.5, np.maximum(visible, hidden)
+            share = F(min(settings.PRIOR_SHARE * self._weight, 1))
+            whole += share * (self._completer.follow(last) - whole)
+        window, shown = view.window, last.picture.in_pixels(last.visible)
+        hidden = view.enlarged(whole * last.covered, window)
+        if given is None:
+            hidden, shown = np.maximum(hidden, shown * claimed[window]), shown * ~claimed[window]
+        else:
+            window = windows.union(window, windows.bounds(given) or window)
+            hidden = windows.pasted(hidden, view.window, given.shape, 0)[window]
+            shown = given[window].astype(F)
+        claimed[window] |= shown > 0.5
+        probability = np.maximum(shown, hidden) if self._weight else shown
+        status: Status = "occluded" if self._unseen else "tracking"
+        return self.step(window, shown > 0.5, probability, last.confidence, status)
 
     def lost(self) -> Step:
         nothing = np.zeros((0, 0), F)
         return self.step(windows.whole((0, 0)), nothing > 0, nothing, 0.0, "lost")
 
     def step(
-        self,
-        window: windows.Window,
-        visible: np.ndarray,
-        probability: np.ndarray,
-        confidence: float,
-        status: Status,
+        self, window: Window, visible: np.ndarray, whole: np.ndarray, sure: float, status: Status
     ) -> Step:
-        """From maps of a window of the frame."""
-        pose, shape = self.track.last.pose, self.track.last.picture.view.image_shape
-        mask = probability > 0.5
+        """From the visible part and the probability of the whole, in a window of the frame."""
+        last, mask = self.track.last, whole > 0.5
         fit = self._completer.fit if self._completer else own_fit(self.track)
         evidence = (mask - F(0.5)) * F(4 * MAX_LOG_ODDS)  # so that the fit's mask is this one
         fit = fit.replaced(window=window, evidence=evidence, observed=None)
-        maps = [np.zeros(shape, one.dtype) for one in (mask, visible, probability)]
-        for image, part in zip(maps, (mask, visible, probability), strict=True):
-            image[window] = part
-        if (box := windows.bounds(mask)) is None:
-            fit = fit.replaced(status="empty", support=0.0)
-            return Step(maps[0], maps[1], maps[2], fit, None, 0.0, "lost")
-        y, x = (windows.start_of(window) + windows.start_of(box)).tolist()
-        row, column = (windows.start_of(window) + moments(mask.view(np.uint8))[0]).tolist()
-        down, right = pose.orientation[:, 1] * (1 if self._lead >= 0 else -1)
-        place = (x, y, *windows.shape_of(box)[::-1]), confidence, status, (column, row)
-        return Step(
-            maps[0], maps[1], maps[2], fit, *place, float(np.degrees(np.arctan2(-down, right)))
-        )
+        maps = [np.zeros(fit.shape, kind) for kind in (bool, bool, F)]  # no time, until written to
+        maps[0][window], maps[1][window], maps[2][window] = mask, visible, whole
+        step = partial(Step, maps[0], maps[1], maps[2])
+        if not mask.any():
+            return step(fit.replaced(status="empty", support=0.0), None, 0.0, "lost")
+        start, (x, y, width, height) = windows.start_of(window), cv2.boundingRect(mask.view("u1"))
+        box = x + window[1].start, y + window[0].start, width, height
+        row, column = (start + moments(mask.view("u1"))[0]).tolist()
+        down, right = last.pose.orientation[:, 1] * (1 if self._lead >= 0 else -1)
+        heading = float(np.degrees(np.arctan2(-down, right)))
+        return step(fit, box, sure, status, (column, row), heading)
+
+
+def _adopted(sighting: Sighting | None, mask: np.ndarray) -> tuple[Sighting | None, float]:
+    """With another tracker's mask as its visible part, if they agree; and how well they do."""
+    if sighting is None:
+        return None, 0.0
+    shown = (view := sighting.picture.view).reduced(mask.__getitem__)
+    within = np.count_nonzero(mask[view.window]) / np.count_nonzero(mask)
+    if (agreement := overlap(shown > 0.5, sighting.visible > 0.5) * within) < 0.5:
+        return sighting, agreement
+    whole = np.maximum(shown, sighting.whole * sighting.covered)
+    return replace(sighting, visible=shown, whole=whole), agreement

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...appearance.features import Exposure
 from ...geometry import windows
-from ...geometry.pose import Pose, affine
+from ...geometry.pose import Pose
 from ...kernels.logistic import sigmoid
 from ..view import View
 from . import cues, settings
@@ -32,10 +32,10 @@ class Guess:
     pose: Pose
     camera: np.ndarray
 
-    def expected(self, view: View) -> np.ndarray:
+    def expected(self) -> tuple[View, np.ndarray]:
         """The earlier shape, moved there."""
-        motion = motion_between(self.earlier.pose, self.pose)
-        return view.read(self.earlier.whole, motion @ self.earlier.picture.view.matrix)
+        motion, view = motion_between(self.earlier.pose, self.pose), self.picture.view
+        return view, view.read(self.earlier.whole, motion @ self.earlier.picture.view.matrix)
 
 
 class Track:
@@ -82,12 +82,12 @@ class Track:
         view = earlier.picture.view
         shape = np.maximum(earlier.whole, earlier.forecast) > 0.5
         blocks = windows.bounds(shape) or windows.whole(view.shape)
-        corner = affine(np.eye(2), windows.start_of(blocks))
+        corner = shift(windows.start_of(blocks))
         box = windows.footprint(motion @ view.matrix @ corner, windows.shape_of(blocks))
         return Picture(frame, view_around(box, earlier.pose.scale, view.image_shape), self.exposure)
 
-    def look(self, guess: Guess, others: Reader, hint: Reader | None = None) -> Sighting:
-        """What the guess's picture shows. `hint` gives log-odds that are added to the network's."""
+    def look(self, guess: Guess, others: Reader) -> Sighting:
+        """What the guess's picture shows."""
         picture, pose, camera, view = guess.picture, guess.pose, guess.camera, guess.picture.view
         shapes = np.array([self.silhouettes.forecast, self.silhouettes.usual])
         forecast, usual = view.read(shapes, pose.matrix @ GRID.matrix)
@@ -99,10 +99,7 @@ class Track:
             *self.colours.planes(picture),
             *(forecast, usual, others(view)),
         ]
-        log_odds = np.ascontiguousarray(cues.segment(planes))
-        if hint:
-            log_odds[:2] += hint(view)
-        visible, whole, cover = sigmoid(log_odds)
+        visible, whole, cover = sigmoid(cues.segment(planes))
         area = shapes[0].sum() * (pose.scale * GRID.cell[0]) ** 2 / view.factors.prod()
         whole = np.maximum(whole, visible)
         attached = _attached(whole, forecast)
@@ -111,9 +108,11 @@ class Track:
         # A part has only some of the object's colours. With far fewer, it is a thing in front.
         if likeness < min(visible.sum() / (area + 1), 1) ** 0.5 / 2:
             visible, cover = 0 * visible, np.maximum(cover, visible)
-        return Sighting(picture, pose, camera, visible, whole, cover, forecast, max(area, 1), likeness)
+        return Sighting(
+            picture, pose, camera, visible, whole, cover, forecast, max(area, 1), likeness
+        )
 
-    def accept(self, sighting: Sighting, others: Reader, jumped: bool) -> None:
+    def accept(self, sighting: Sighting, others: Reader) -> None:
         """Move on to a sighting, and learn from what it shows."""
         last, view, pose = self.last, sighting.picture.view, sighting.pose
         if sighting.confidence > settings.FOUND:
@@ -124,14 +123,14 @@ class Track:
         self.last = sighting = replace(sighting, pose=pose, forecast=forecast)
         if min(sighting.confidence, sighting.trust) > settings.SURE:
             self.clearest = sighting
-        if jumped:
+        if sighting.has_jumped:
             self.velocity, self._cruise, self._moves = np.zeros(2), np.zeros(2), 0.0
         else:
             move = pose.center - sighting.camera[:2] @ (*last.pose.center, 1)
             self._steer(move, sighting.trust * last.trust)
 
         # Once a part is hidden, others may be: the shape must not wear away as it slips from view.
-        doubted = F(1 - sighting.trust) * np.minimum(2 * dilated(forecast), 1)
+        doubted = F(1 - sighting.clarity) * np.minimum(2 * dilated(forecast), 1)
         hidden, around = (
             np.maximum(sighting.covered, doubted) * (1 - sighting.visible),
             others(view),
