@@ -11,32 +11,38 @@ import pytest
 import shapeprior
 
 PACKAGE = Path(shapeprior.__file__).parent
-BASE = {"kernels", "geometry", "inputs", "protocol"}
-ENGINE = {"models", "registration", "correction", "inference", "storage"}
+BASE = {"affines", "kernels", "keywords", "geometry", "inputs", "protocol"}
+ENGINE = {"models", "registration", "correction", "inference", "record", "storage"}
 MAY_IMPORT = {
     "kernels": set(),
     "geometry": {"kernels"},
     "inputs": {"geometry"},
     "protocol": BASE,
-    "models": {"kernels", "geometry"},
+    "affines": BASE,
+    "keywords": set(),
+    "models": {"kernels", "keywords", "geometry"},
     "networks": set(),
+    "record": {"geometry"},
     "registration": {*BASE, "models"},
-    "correction": {*BASE, "models", "networks", "registration"},
+    "correction": {*BASE, "models", "networks", "record", "registration"},
     "inference": {*BASE, "models", "registration", "correction"},
-    "storage": {*BASE, "models", "registration", "correction", "io.atomic"},
+    "storage": {*BASE, "models", "registration", "correction", "record", "io.atomic"},
     "prior": {*BASE, *ENGINE},
     "training": {*BASE, *ENGINE, "prior"},
-    "evaluation": {"training"},
+    "evaluation": {*BASE, "models", "inference", "prior", "record", "training"},
     "appearance": {*BASE, "networks"},
     "adapters": {*BASE, "appearance", "networks"},
     "testing": BASE,
     "datasets": {"inputs"},
-    "io": {"geometry", "inputs"},
-    "plot": {*BASE, "registration", "prior", "training"},
+    "io": {"keywords", "geometry", "inputs"},
+    "plot": {*BASE, "prior", "evaluation"},
 }
 ON_TOP = {"cli", "__init__", "__main__"}
 FORBIDDEN = {"maxflow", "torch", "itk", "SimpleITK", "pickle"}  # GPL, huge, or unsafe to load
-HEAVY = {"numpy", "scipy", "numba", "cv2", "skimage", "matplotlib", "joblib", "nibabel", "nrrd"}
+HEAVY = {"numpy", "scipy", "numba", "cv2", "skimage", "sklearn", "matplotlib"}
+HEAVY |= {"joblib", "nibabel", "nrrd"}
+SAVED_PRIOR = Path(__file__).parent / "model_files/version_1/shapeodds.shapeprior"
+FIT_A_SAVED_PRIOR = f"p = sp.load({str(SAVED_PRIOR)!r}); p.robust_fit(p.sample(1)[0])"
 
 
 def imported_by(path):
@@ -90,6 +96,7 @@ def test_nothing_forbidden_is_imported(imports):
     [
         ("sp.adapters", set()),
         ("sp.read_masks", {"numpy", "cv2"}),
+        (FIT_A_SAVED_PRIOR, {"numpy", "scipy", "numba", "cv2"}),
         ("sp.train, sp.load, sp.adapters.refine", {"numpy", "scipy", "numba", "cv2"}),
     ],
 )
