@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
+
 from shapeprior.adapters.tracking.silhouettes import GRID, Silhouettes, aligned
 from shapeprior.adapters.tracking.track import Track
 from shapeprior.adapters.view import View

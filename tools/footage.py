@@ -322,7 +322,7 @@ class Video:
         return [*behind, hero, *front]
 
     def _obstacle(self, start, way, may_be_wall=False):
-        """Posts, a wall or leaves along the way: premultiplied, its place, parallax and velocity."""
+        """Posts, a wall or leaves on the way: premultiplied, its place, parallax and velocity."""
         rng, length = self.rng, self.length
         shape = (self.world[0], int(abs(way[0]) + 2.5 * length))
         ahead = np.arange(shape[1], dtype=F) + np.zeros((shape[0], 1), F)

@@ -52,6 +52,56 @@ def test_a_video_is_tracked_from_a_box(run, files, clip, prior_file):
     assert io.Video("out/overlay.mp4").rate == 10
 
 
+@pytest.fixture
+def arena(tmp_path):
+    """Frames in mice/, and each one's ids 10, 20 and 30 in ids/."""
+    clip = sp.datasets.arena(5, size=(130, 130))
+    for name, pictures in (("mice", clip.frames), ("ids", 10 * clip.labels)):
+        (tmp_path / name).mkdir()
+        for index, picture in enumerate(pictures):
+            io.write_image(tmp_path / name / f"{index}.png", picture)
+    return clip
+
+
+def test_each_id_of_the_first_mask_is_an_object(run, arena):
+    run("track", "mice", "--mask", "ids/0.png", "-o", "out")
+    ids, rows = io.read_image("out/masks/4.png"), table()[-3:]
+    boxes = np.loadtxt("out/mot.txt", delimiter=",")[-3:]
+    for number, truth, row, box in zip((10, 20, 30), arena.masks[4], rows, boxes, strict=True):
+        mask = ids == number
+        assert iou(mask, truth) > 0.8
+        assert (row["frame"], int(row["id"]), int(row["area"])) == ("4", number, mask.sum())
+        assert [float(row["y"]), float(row["x"])] == pytest.approx(
+            np.argwhere(mask).mean(0), abs=0.01
+        )
+        left, top, *size = cv2.boundingRect(mask.astype(np.uint8))
+        assert box[:6].tolist() == [5, number, left + 1, top + 1, *size]
+
+
+@pytest.mark.parametrize(
+    ("options", "ids"),
+    [
+        (["ids/0.png", "--merge-labels"], "1"),
+        (["plain.png"], "1"),
+        (["plain.png", "--instances"], "123"),
+    ],
+)
+def test_options_say_what_an_object_is(run, arena, options, ids):
+    io.write_mask("plain.png", arena.labels[0] > 0)
+    run("track", "mice", "--mask", *options, "-o", "out")
+    assert [row["id"] for row in table() if row["frame"] == "4"] == list(ids)
+
+
+def test_another_trackers_masks_are_kept_and_a_swap_is_flagged(run, arena):
+    io.write_image("ids/3.png", swapped := np.uint8([0, 20, 10, 30])[arena.labels[3]])
+    io.write_image("ids/1.png", np.uint8([0, 0, 20, 0])[arena.labels[1]])
+    assert "2 doubtful" in run("track", "mice", "--masks", "ids", "-o", "out").output
+    flagged = [(row["frame"], row["id"]) for row in table() if row["status"] != "tracking"]
+    assert flagged == [("3", "10"), ("3", "20")]
+    assert np.array_equal(io.read_image("out/masks/3.png"), swapped)
+    assert np.unique(io.read_image("out/masks/1.png")).tolist() == [0, 10, 20, 30]
+
+
 def test_a_lost_frame_has_an_empty_mask_and_no_place(run, files, clip, prior_file):
     io.write_image("frames/f3.png", 0 * clip.frames[0])
     run("track", prior_file, "frames", "--mask", "first.png", "-o", "out")
@@ -88,12 +138,15 @@ def test_an_interrupted_video_is_whole(clip, tmp_path):
 def test_bad_starts_write_nothing(run, files, clip, prior_file):
     Path("bad.mp4").write_bytes(b"no video")
     Path("nothing").mkdir()
+    Path("one").mkdir()
+    io.write_mask("one/0.png", clip.masks[0])
     io.write_mask("empty.png", clip.masks[0] & False)
     for arguments, status, message in [
         (["bad.mp4", "--mask", "first.png"], 1, "bad.mp4: is no readable video"),
         (["nothing", "--mask", "first.png"], 1, "holds no pictures"),
-        (["frames", "--mask", "empty.png"], 1, "empty.png: must hold one 2-D mask"),
-        ([prior_file, "walk.avi", "--mask", "first.png"], 1, "mask has shape"),
+        (["frames", "--mask", "empty.png"], 1, "empty.png: is empty"),
+        ([prior_file, "walk.avi", "--mask", "first.png"], 1, "has shape"),
+        (["frames", "--masks", "one"], 1, "holds 1 mask for 12 frames"),
         (["frames", "--box", 1, 1, 9, 9], 2, "--box needs a PRIOR"),
         (["frames"], 2, "either --mask or --box"),
     ]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import csv
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -18,30 +16,33 @@ import shapeprior as sp
 from ... import io
 from ...io.errors import FileError
 from .. import options
-from ..batch import KEEP_SECONDS
 from ..masks import shape_to_write, write_shape
 from ..messages import counted, note
 from ..outputs import Outputs
-from ..paths import outputs_for, prepare
+from ..paths import inputs_in, outputs_for, prepare
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from ...adapters import Step, Tracker
+    from ...adapters import Step
     from ...io.forms import Form
 
-COLUMNS = (
-    *("frame", "status", "confidence"),
-    *("x", "y", "angle", "mirrored", "scale", "area", "visible_area"),
-    *("left", "top", "width", "height"),
-)
+    Frames = Iterator[tuple[np.ndarray, dict[int, Step]]]
+
+FILES = "track.csv", "mot.txt", "overlay.mp4"
 
 
 @click.command()
 @click.argument("inputs", metavar="[PRIOR] VIDEO_OR_FOLDER", nargs=-1, type=options.EXISTING)
-@options.output("A folder for masks/, track.csv and overlay.mp4.")
-@click.option("--mask", type=options.EXISTING, help="The object in the first frame.")
+@options.output("A folder for masks/, track.csv, mot.txt and overlay.mp4.")
+@click.option("--mask", type=options.EXISTING, help="The objects in the first frame, by id.")
 @options.box
+@click.option(
+    "--masks",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with another tracker's mask for each frame, to complete and check.",
+)
+@options.instances
 @options.weight
 @click.option(
     "--patience",
@@ -57,116 +58,117 @@ def track(
     output: Path,
     mask: Path | None,
     box: tuple[float, ...] | None,
+    masks: Path | None,
+    instances: bool,
     reading: dict[str, Any],
     overwrite: bool,
     **settings: Any,
 ) -> None:
-    """Follow one object through a video, a TIFF or a folder of frames, hidden parts included.
+    """Follow objects through a video, a TIFF or a folder of frames, hidden parts included.
 
-    Without PRIOR, one is learned from the first mask.
+    Without PRIOR, hidden parts come from each object's own past.
     """
     from ...io.forms import Form
+    from ..tracks import form_of, objects_in
 
     if len(inputs) not in (1, 2):
-        raise click.UsageError(
-            "give a video or a folder of frames, after the prior if you have one"
-        )
-    if bool(mask) == bool(box):
-        raise click.UsageError("give either --mask or --box, for the first frame")
+        raise click.UsageError("give a video or a folder of frames, after the prior if any")
+    if sum(map(bool, (mask, box, masks))) != 1:
+        raise click.UsageError("give either --mask or --box for the first frame, or --masks")
     if box and len(inputs) == 1:
         raise click.UsageError("--box needs a PRIOR; without one, give the first --mask")
-    video = io.Video(inputs[-1])
-    owned, masks = Outputs(overwrite), output / "masks"
+    if instances and not mask:
+        raise click.UsageError("--instances goes with --mask; in --masks, objects need their ids")
+    video, prior = io.Video(inputs[-1]), sp.load(inputs[0]) if inputs[1:] else None
+    owned, folder = Outputs(overwrite), output / "masks"
     # An earlier run may have had more frames, and its masks must not pass for this one's.
-    earlier = io.list_files(masks) if masks.is_dir() else []
-    files = [*earlier, output / "track.csv", output / "overlay.mp4"]
-    owned.require_free(files)
-    first, form, stated = _first_mask(mask, reading) if mask else (None, Form(), None)
+    earlier = io.list_files(folder) if folder.is_dir() else []
+    files = [output / name for name in FILES]
+    owned.require_free([*earlier, *files])
+
+    sources = inputs_in(masks, annotations=True) if masks else [mask] if mask else []
+    if masks and video.files and len(sources) != len(video.files):
+        found = f"{counted(len(sources), 'mask')} for {counted(len(video.files), 'frame')}"
+        raise FileError(masks, f"holds {found}; save an empty mask where there is no object")
+    given = (objects_in(path, prior, reading, instances) for path in sources)
+    first, stated = next(given, ({}, None))
+    if mask and not first:
+        raise FileError(mask, "is empty; mark the objects in the first frame")
+    form = form_of(mask, reading) if mask and len(first) == 1 else Form() if box else None
     settings["spacing"] = settings["spacing"] or stated
-    if first is not None and len(inputs) == 1:
-        prior = sp.train([first], spacing=settings["spacing"])
-    else:
-        prior = sp.load(inputs[0])
-    given = {name: value for name, value in settings.items() if value is not None}
-    steps = _steps(sp.adapters.Tracker(prior, **given), video, first, box)
-    start = next(steps)  # a bad start leaves no files
-    prepare(list(dict.fromkeys([*files, masks / "0.png"])), [*inputs, mask])
-    for file in [*filter(owned.is_own, earlier), *files[-2:]]:
+    settings = {name: value for name, value in settings.items() if value is not None}
+    later = (objects for objects, _ in given) if masks else None
+    frames = _tracked(video, prior, settings, box or first, later)
+    start = next(frames)  # a bad start leaves no files
+    prepare(list(dict.fromkeys([*earlier, *files, folder / "0.png"])), [*inputs, mask, masks])
+    for file in [*filter(owned.is_own, earlier), *files]:
         file.unlink(missing_ok=True)
-    statuses = _write(chain([start], steps), video, prior, output, form, owned)
-    done = statuses.total()
+
+    done, statuses = _write(chain([start], frames), video, prior, output, form, owned)
     note(f"{counted(done, 'frame')}: " + ", ".join(f"{n:,} {s}" for s, n in statuses.items()))
     if done < (video.count or 0):
         note(f"{video.path} claims {video.count:,} frames; it may be cut short or damaged")
 
 
-def _first_mask(path: Path, reading: dict[str, Any]) -> tuple[np.ndarray, Form, Any]:
-    """With the form for the masks of all frames, and its spacing."""
-    from ...io.annotations import is_annotation
-    from ...io.forms import Form, read_form
-    from ...io.options import Options
-
-    first, *others = found = sp.read_masks(path, keep_empty=True, **reading)
-    if others or first.ndim != 2 or not first.any():
-        raise FileError(path, "must hold one 2-D mask that is not empty; pick one with --label")
-    form = Form() if is_annotation(path) else read_form(path, Options.of(**reading)).blank()
-    return first > 0, form, found.spacing and found.spacing[0]
-
-
-def _steps(
-    tracker: Tracker, video: io.Video, mask: np.ndarray | None, box: tuple[float, ...] | None
-) -> Iterator[tuple[np.ndarray, Step]]:
+def _tracked(
+    video: io.Video,
+    prior: sp.Prior | None,
+    settings: dict[str, Any],
+    first: Any,
+    later: Iterator[dict[int, np.ndarray]] | None,
+) -> Frames:
+    """`first` is a box or the masks by id, and `later` has another tracker's for other frames."""
+    tracker = sp.adapters.MultiTracker(prior, **settings)
     for index, frame in enumerate(video):
+        masks = next(later, None) if later and index else None
         try:
-            step = tracker.update(frame) if index else tracker.start(frame, mask, box)
+            if later and index and masks is None:
+                raise ValueError(f"has more frames than the {index:,} masks of --masks")
+            if not isinstance(first, dict):
+                first = {1: sp.adapters.Tracker(prior, **settings).start(frame, box=first)}
+            steps = tracker.update(frame, masks=masks) if index else tracker.start(frame, first)
         except ValueError as error:
             raise FileError(video.files[index] if video.files else video.path, error) from error
-        yield frame, step
+        yield frame, steps
 
 
 def _write(
-    steps: Iterable[tuple[np.ndarray, Step]],
+    frames: Frames,
     video: io.Video,
-    prior: sp.Prior,
+    prior: sp.Prior | None,
     output: Path,
-    form: Form,
+    form: Form | None,
     owned: Outputs,
-) -> Counter[str]:
-    """Write each frame's results as they come, so that an interruption leaves them whole."""
+) -> tuple[int, Counter[str]]:
+    """Write each frame's results as they come, so that an interruption leaves them whole.
+
+    `form` is that of a single object's masks. Without it, they hold ids.
+    """
     from tqdm import tqdm
 
-    rows: list[list[Any]] = []
+    from ..tracks import tables, write_ids
+
     names = outputs_for(video.path, video.files, output / "masks") if video.files else None
-    overlay, kept = output / "overlay.mp4", time.monotonic()
-
-    def keep_rows() -> None:
-        with owned.writing(output / "track.csv") as draft, draft.open("w", newline="") as table:
-            csv.writer(table).writerows([COLUMNS, *rows])
-
+    table, boxes, overlay = files = [output / name for name in FILES]
+    statuses: Counter[str] = Counter()
     with ExitStack() as stack:
-        stack.callback(keep_rows)
-        stack.callback(lambda: owned.claim(overlay) if overlay.exists() else None)
-        progress = tqdm(steps, total=video.count, unit="frame", leave=False, disable=None)
-        for index, (frame, step) in enumerate(stack.enter_context(progress)):
+        for file in files:
+            stack.callback(lambda path: owned.claim(path) if path.exists() else None, file)
+        add_rows = stack.enter_context(tables(table, boxes))
+        progress = tqdm(frames, total=video.count, unit="frame", leave=False, disable=None)
+        for index, (frame, steps) in enumerate(stack.enter_context(progress)):
             if not index:
-                append = stack.enter_context(io.video_writer(overlay, step.mask.shape, video.rate))
-            with owned.writing(
-                names[index] if names else output / f"masks/{index:06}.png"
-            ) as draft:
-                write_shape(draft, shape_to_write(step, prior), prior, form)
-            append(sp.adapters.overlay(frame, step))
-            rows.append(_row(index, step))
-            if time.monotonic() > kept + KEEP_SECONDS:
-                keep_rows()
-                kept = time.monotonic()
-    return Counter(row[1] for row in rows)
-
-
-def _row(index: int, step: Step) -> list[Any]:
-    row = [index, step.status, f"{step.confidence:.3f}"]
-    if step.box is None:
-        return row + [""] * (len(COLUMNS) - len(row))
-    pose = step.fit.pose
-    place = [f"{value:.2f}" for value in (*pose.center[::-1], *pose.degrees)]
-    size = [f"{pose.scale:.4f}", step.mask.sum(), step.visible.sum()]
-    return [*row, *place, int(pose.mirrored), *size, *step.box]
+                append = stack.enter_context(io.video_writer(overlay, frame.shape[:2], video.rate))
+            name = names[index] if names else output / f"masks/{index:06}.png"
+            single = next(iter(steps.values()), None)
+            with owned.writing(name) as draft:
+                if form is None or single is None:
+                    write_ids(draft, steps, frame.shape[:2])
+                elif prior is None:
+                    io.write_mask(draft, single.mask, form)
+                else:
+                    write_shape(draft, shape_to_write(single, prior), prior, form)
+            append(sp.adapters.overlay(frame, steps))
+            add_rows(index, steps)
+            statuses.update(step.status for step in steps.values())
+    return index + 1, statuses
