@@ -84,7 +84,7 @@ class Body:
         self.length, self.form, shape = length, form, (side, side)
         self.colours = photos.paint(rng, shape) if coat is None else coat(shape)
         self.alpha, self.build = np.zeros(shape, F), None
-        self.period, self.limbs, self.tail = rng.uniform(10, 32), [], None
+        self.period, self.limbs, self.tail = rng.uniform(7, 32), [], None
         if form == "cut-out":
             self._cut_out(photos, rng, keep_colours=coat is None and rng.random() < 0.8)
         elif form == "animal":
@@ -99,7 +99,7 @@ class Body:
             self._add_limbs(rng, upright=form == "walker")
         if form == "blob" and rng.random() < 0.6:
             self.tail = rng.uniform(0.3, 0.9), rng.choice([0, 0, 0, 1])  # opacity, and its label
-        sway = length * rng.choice([0.003, 0.015, 0.03, 0.05]) * (1 + (form == "blob"))
+        sway = length * rng.choice([0.003, 0.015, 0.03, 0.05, 0.075]) * (1 + (form == "blob"))
         self.bends = [F(sway) * waves(rng, shape, rng.integers(3, 7)) for _ in range(2)]
         self.rates, self.phase = rng.uniform(0.08, 0.5, 2), rng.uniform(0, 7)
         self.slide = rng.normal(0, 0.004 * length, 2) * (form != "cut-out") * rng.integers(2)
@@ -181,11 +181,11 @@ def trajectory(rng, body, start, heading, speed, frames, roaming=None):
     turn = heading if roaming is not None else rng.choice([0, 0, np.pi / 2, rng.uniform(0, 7)])
     spin = rng.choice([0, 0, 0.01, 0.05]) * rng.normal()
     turn = np.pi / 2 if body.form == "walker" and rng.random() < 0.8 else turn
-    growth = rng.choice([0, 0, 0.008, 0.022]) * rng.normal() * (roaming is None)
-    squash, jolt = rng.choice([0, 0.1, 0.35]), rng.choice([0, 0, 0.02, 0.12])
+    growth = rng.choice([0, 0.008, 0.02, 0.04]) * rng.normal() * (roaming is None)
+    squash, jolt = rng.choice([0, 0.15, 0.45]), rng.choice([0, 0, 0.03, 0.15])
     if roaming is None and rng.random() < 0.35:  # it just walks by
         spin = growth = squash = jolt = 0
-    rate, restless, push = rng.uniform(0.05, 0.3), rng.uniform(0.03, 0.2), np.zeros(2)
+    rate, restless, push = rng.uniform(0.05, 0.5), rng.uniform(0.03, 0.2), np.zeros(2)
     for time in range(frames):
         stretch = np.exp(squash * np.sin(rate * time) * np.array([0.8, -0.5, 0]))
         zoom = np.exp(np.clip(growth * time, -0.7, 0.7))
@@ -226,7 +226,11 @@ class Video:
         self.layers = self._herd() if kind == "arena" else self._cast()
         self.cameras = self._cameras()
         self.shimmer = waves(rng, self.shape, 24, 4) if rng.random() < 0.12 else None
-        self.shadow = rng.uniform(0.15, 0.6) * (rng.random() < 0.35), rng.normal(0, 0.1 * length, 2)
+        self.shadow = rng.uniform(0.15, 0.8) * (rng.random() < 0.45), rng.normal(0, 0.1 * length, 2)
+        slant = [[1, rng.normal(0, 0.5), 0], [0, rng.choice([-1, 1]) * rng.uniform(0.08, 0.3), 0]]
+        self.sun = np.array([*slant, [0, 0, 1]]) if kind != "arena" and rng.random() < 0.7 else None
+        light = np.exp(F(0.35) * np.tanh(4 * waves(rng, self.world, 6, 1)))
+        self.light = light if rng.random() < 0.25 else None  # patches of sun and shade
         self.is_grey = rng.random() < (0.6 if kind == "arena" else 0.12)
         self.blur, self.smear = rng.choice([0.3, 0.5, 0.7, 1.0]), rng.choice([0, 0, 0.25])
         self.level = rng.uniform(0.35, 0.65) if kind == "arena" else 0.5
@@ -292,7 +296,7 @@ class Video:
         """One object, with things that stand or move behind it and in front of it."""
         rng, length, hidden = self.rng, self.length, self.kind == "hidden"
         heading = rng.choice([0, np.pi]) + rng.normal(0, 0.1 if hidden else 0.5)
-        speed = length * (rng.uniform(0.03, 0.06) if hidden else log_uniform(rng, 0.004, 0.13))
+        speed = length * (rng.uniform(0.03, 0.06) if hidden else log_uniform(rng, 0.006, 0.18))
         way = speed * self.count * np.array([np.cos(heading), np.sin(heading)])
         self.follows = rng.random() < 0.3 or np.hypot(*way) > self.shape[1] - 0.7 * length
         start = self.middle - way / 2 * (not self.follows)
@@ -389,6 +393,11 @@ class Video:
                     cover |= alpha > 0.5
                 if getattr(layer, "is_tracked", False):
                     masks[next(numbers)] = label > self.level, np.zeros(self.shape, bool)
+            if self.light is not None:
+                light = placed(
+                    self.light, camera @ at(-self.middle), self.shape, cv2.BORDER_REFLECT
+                )
+                frame *= cv2.merge([light] * 3)
             truths = {n: (whole, whole & ~cover, cover) for n, (whole, cover) in masks.items()}
             yield self._filmed(frame, time), truths
 
@@ -415,7 +424,10 @@ class Video:
             drawn = (drawn + placed(image, matrix - step, self.shape)) * F(0.5)
         depth, offset = self.shadow
         if depth:
-            shade = cv2.GaussianBlur(placed(label, at(offset), self.shape), (0, 0), 1.5)
+            cast, rows = at(offset), np.flatnonzero(label.max(1) > 0.5)
+            if self.sun is not None and len(rows):  # on the ground, from the feet
+                cast = at([0, rows[-1] - 1]) @ self.sun @ at([0, -rows[-1]])
+            shade = cv2.GaussianBlur(placed(label, cast, self.shape), (0, 0), self.blur + 0.5)
             frame *= cv2.merge([1 - F(depth) * shade] * 3)
         return drawn, label
 

@@ -9,7 +9,7 @@ from ...geometry.overlap import overlap
 from ...geometry.pose import Pose, affine, as_floats
 from ...geometry.resample import warp
 from ...kernels.logistic import sigmoid
-from ...protocol import MAX_LOG_ODDS, Fit, ShapePrior, render, traits_of
+from ...protocol import MAX_LOG_ODDS, Fit, render, traits_of
 from ..shape_term import MASK_EVIDENCE, ShapeTerm, logit
 from . import settings
 from .motion import motion_between, moved
@@ -32,8 +32,7 @@ class Completer:
     """Keeps a prior's `fit` on an object, beginning with its whole mask and the tracker's pose."""
 
     def __init__(self, term: ShapeTerm, mask: np.ndarray, pose: Pose) -> None:
-        self._prior: ShapePrior = term.prior
-        self.fit = term.infer(logit(mask, MASK_EVIDENCE), None)
+        self._prior, self.fit = term.prior, term.infer(logit(mask, MASK_EVIDENCE), None)
         self._pose, self._frames, self._searched = pose, 0, 0
 
     def follow(self, sighting: Sighting) -> np.ndarray:

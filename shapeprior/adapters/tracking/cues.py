@@ -33,10 +33,10 @@ def motion_cues(
     view, features, before = picture.view, picture.features, earlier.picture.view.matrix
     own = motion_between(earlier.pose, pose)
     planes = [view.read(earlier.whole, own @ before), *_matches(features, flow.carried, 2)]
-    planes += [flow.carried[-1], contrast(difference(features, flow.carried[:-1]))]
+    planes += [flow.carried[-1], difference(features, flow.carried[:-1])]
     for motion in (own, camera):
         stack, departure = view.read(earlier.stack, motion @ before), flow.departure(motion)
-        planes += [stack[-1], contrast(difference(features, stack[:-1]))]
+        planes += [stack[-1], difference(features, stack[:-1])]
         planes += [departure / (departure + F(view.factors[0]))]
     return planes
 
@@ -53,8 +53,7 @@ def scenery_cues(picture: Picture, scenery: np.ndarray) -> Planes:
     """The change from the background, with its sign in lightness, which tells a shadow."""
     plate, error, known, passed, cover = scenery[:3], *scenery[3:]
     features = picture.features * known
-    change = contrast(difference(features, plate))
-    return [change, features[0] - plate[0], error, known, passed, cover]
+    return [difference(features, plate), features[0] - plate[0], error, known, passed, cover]
 
 
 def _matches(features: np.ndarray, stack: np.ndarray, step: int) -> Planes:

@@ -5,7 +5,7 @@ import numpy as np
 from ...kernels.appearance import histogram
 from . import settings
 from .motion import STILL
-from .picture import F, Picture, contrast, difference, dilated
+from .picture import F, Picture, difference, dilated
 from .sighting import Sighting
 
 _STEPS = np.arange(settings.LEVELS, dtype=F)
@@ -46,7 +46,7 @@ class Colours:
     def learn(self, sighting: Sighting, passed: np.ndarray, others: np.ndarray) -> None:
         """Only blocks that surely show the object teach its colours, so an occluder never does."""
         visible, rest = sighting.visible, 1 - np.maximum(sighting.visible, others)
-        inside, outside, *depths = densities(
+        inside, outside, behind, in_front = densities(
             sighting.picture,
             np.maximum(2 * visible - 1, 0),
             np.maximum(2 * rest - 1, 0),
@@ -58,7 +58,9 @@ class Colours:
         self._recent += rates * (_normalised(np.array([inside, outside])) - self._recent) + floor
         if sighting.confidence > settings.SURE:
             self._latest = _normalised(inside)
-        news = np.array(depths) / F(sighting.area)
+        # A part of its own that was taken for hidden must not teach what hides the object.
+        is_foreign = _normalised(in_front) > 4 * self.of_object
+        news = np.array([behind, in_front * is_foreign]) / F(sighting.area)
         self._depths += F(settings.SLOW_RATE) * (news - self._depths) + floor
 
     def planes(self, picture: Picture) -> np.ndarray:
@@ -96,7 +98,7 @@ class Scenery:
         plate, (error, known, passed, cover) = maps[:3], maps[3:]
         clear = np.maximum(1 - 2 * dilated(np.maximum(visible, others)), 0)
         rate = clear * np.maximum(1 - known, F(settings.FAST_RATE))
-        error += rate * (contrast(difference(picture.features * known, plate)) - error)
+        error += rate * (difference(picture.features * known, plate) - error)
         plate += rate * (picture.features - plate)
         known += rate * (1 - known)
         if sighting.camera is not STILL:  # what is not seen again gets blurred and misplaced

@@ -86,12 +86,7 @@ def camera_motion(last: Sighting, now: Picture, others: np.ndarray) -> np.ndarra
 class Flow:
     """Where each block of a picture was in an earlier sighting, given a `guess` at the motion.
 
-    Attributes
-    ----------
-    origins
-        ``(2, *shape)``: those places, in pixels.
-    carried
-        The sighting's `stack`, read there.
+    `origins` has those places in pixels, ``(2, *shape)``, and `carried` the sighting's stack there.
     """
 
     def __init__(self, earlier: Sighting, now: Picture, guess: np.ndarray) -> None:

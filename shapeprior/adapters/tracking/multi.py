@@ -72,8 +72,7 @@ class MultiTracker:
 
         Returns
         -------
-        dict
-            A `Step` for each id.
+        dict of Step, by id
         """
         pixels = as_image(frame, 2)
         masks = as_masks(instances, pixels.shape[:2])
@@ -119,8 +118,8 @@ class MultiTracker:
 
         Returns
         -------
-        dict
-            A `Step` for each id, lost ones too. No pixel is visible in two of them.
+        dict of Step, by id
+            Lost objects have one too. No pixel is visible in two of them.
         """
         pixels = self._checked(frame)
         shape = pixels.shape[:2]

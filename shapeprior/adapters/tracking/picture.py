@@ -64,9 +64,8 @@ def contrast(squared_distance: np.ndarray) -> np.ndarray:
 
 
 def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The squared distance between two stacks of maps, at each block."""
-    steps = first - second
-    return np.einsum("cij,cij->ij", steps, steps)
+    """The `contrast` between two stacks of features, at each block."""
+    return contrast(np.einsum("cij,cij->ij", steps := first - second, steps))
 
 
 def dilated(values: np.ndarray, blocks: int = 1) -> np.ndarray:

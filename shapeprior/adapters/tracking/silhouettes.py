@@ -64,14 +64,16 @@ def aligned(pose: Pose, silhouette: np.ndarray, votes: np.ndarray, matrix: np.nd
         cell * np.arange(-reach, reach + 1),
         cell * np.arange(-3, 4),
     )  # as far, at a radius
-    gains = []
+    # Where the silhouette is unsure, neither vote is a surprise, and so neither may push it.
+    may, must, gains = (2 * coarse).clip(0, 1), (2 * coarse - 1).clip(0, 1), []
     for turn in turns:
         turned = pose.matrix @ affine(rotation(np.degrees([turn])), (0, 0)) @ wide.matrix
         cells = warp(votes, np.linalg.solve(matrix, turned), wide.grid)
-        gains.append(cv2.matchTemplate(cells, coarse, cv2.TM_CCORR) / (coarse.sum() + 1e-6))
+        pairs = (cells.clip(0), may), (np.minimum(cells, 0), must)
+        gains.append(sum(cv2.matchTemplate(*pair, cv2.TM_CCORR) for pair in pairs))
     steps = np.array(np.meshgrid(turns, moves, moves, indexing="ij"))
-    scores = gains - settings.STIFFNESS * np.square(steps).sum(0)
-    weights = np.exp((scores - scores.max()) * coarse.sum() / 2)  # a soft maximum, between cells
+    scores = gains - settings.STIFFNESS * coarse.sum() * np.square(steps).sum(0)
+    weights = np.exp((scores - scores.max()) / 2)  # a soft maximum, between cells
     turn, *move = (steps * weights).sum((1, 2, 3)) / weights.sum()
     pose = pose.oriented(pose.orientation @ rotation(np.degrees([turn])))
     return replace(pose, center=as_floats(pose.matrix[:2] @ (*move, 1)))
@@ -82,11 +84,7 @@ class Silhouettes:
 
     Each lag keeps a record of how well it has predicted. A lag of one suits a rigid object, and a
     stride's length a walking one. Hidden cells are not kept, so a guess is never learned.
-
-    Attributes
-    ----------
-    usual, forecast
-        The running mean of the shapes, and the probability of each cell in the next frame.
+    `usual` is the running mean of the shapes, and `forecast` each cell's chance in the next frame.
     """
 
     def __init__(self, first: np.ndarray) -> None:

@@ -17,7 +17,7 @@ class Step(Segmentation):
     confidence: float
     """From 0 to 1: how sure the visible part is, and how much of the object it is."""
     status: Status
-    """"tracking" exactly if `confidence` is above 0.3. Otherwise `mask` is a forecast
+    """Is "tracking" exactly if `confidence` is above 0.3. Otherwise `mask` is a forecast
     ("occluded"), is empty ("lost"), or is another tracker's and contradicts ours ("doubtful")."""
     center: tuple[float, float] | None = None
     """``(x, y)`` of the centroid of `mask`; None if that is empty."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geometry import windows
 from ...geometry.overlap import overlap
-from ...geometry.pose import Pose, as_floats
+from ...geometry.pose import as_floats
 from ...geometry.windows import Window
 from ...protocol import MAX_LOG_ODDS
 from ..shape_term import ShapeTerm
@@ -47,8 +47,7 @@ class Target:
         track, confidence = self.track, on_course.confidence if on_course else 0.0
         if confidence > settings.SURE:
             return None
-        last = track.last.pose
-        poses: list[Pose | None] = [] if hint is None else [replace(last, center=as_floats(hint))]
+        poses = [None if hint is None else replace(track.last.pose, center=as_floats(hint))]
         if not (on_course and on_course.may_be_hidden):
             poses.append(search(track, frame, others, np.inf))
         elif confidence <= settings.FOUND:

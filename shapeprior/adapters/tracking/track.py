@@ -41,10 +41,7 @@ class Guess:
 class Track:
     """All that is known of an object, beginning with its masks in a frame, which are not empty.
 
-    Attributes
-    ----------
-    first, last, clearest
-        The user's sighting, the latest one, and the latest one that showed the object well.
+    `first` is the user's sighting, `last` the latest, and `clearest` the latest that was clear.
     """
 
     def __init__(
@@ -96,10 +93,11 @@ class Track:
             *cues.motion_cues(picture, guess.flow, guess.earlier, pose, camera),
             *cues.template_cues(picture, self.first, pose),
             *cues.scenery_cues(picture, self._scenery.planes(picture, camera)),
-            *self.colours.planes(picture),
+            *(colours := self.colours.planes(picture)),
             *(forecast, usual, others(view)),
         ]
         visible, whole, cover = sigmoid(cues.segment(planes))
+        cover *= colours[-2] - colours[-1] < settings.PLAIN  # plain background hides nothing
         area = shapes[0].sum() * (pose.scale * GRID.cell[0]) ** 2 / view.factors.prod()
         whole = np.maximum(whole, visible)
         attached = _attached(whole, forecast)
