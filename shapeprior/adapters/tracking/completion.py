@@ -78,9 +78,8 @@ class Completer:
 
         fit = term.infer(evidence, start)
         has_waited = is_clear and self._frames >= self._searched + settings.REFIT**2
-        if sighting.has_jumped or (
-            has_waited and quality(fit) < settings.SURE
-        ):  # it may have turned round
+        is_poor = has_waited and quality(fit) < settings.SURE  # it may have turned round
+        if sighting.has_jumped or is_poor:
             self._searched, rival = self._frames, term.infer(evidence, None)
             fit = rival if quality(rival) > quality(fit) + settings.SLOW_RATE else fit
         if fit.is_empty:

@@ -129,10 +129,8 @@ class Track:
 
         # Once a part is hidden, others may be: the shape must not wear away as it slips from view.
         doubted = F(1 - sighting.clarity) * np.minimum(2 * dilated(forecast), 1)
-        hidden, around = (
-            np.maximum(sighting.covered, doubted) * (1 - sighting.visible),
-            others(view),
-        )
+        hidden = np.maximum(sighting.covered, doubted) * (1 - sighting.visible)
+        around = others(view)
         unknown = in_cells(np.maximum(hidden, dilated(around, 2)), view.matrix, pose)
         known = (1 - unknown) * in_frame(pose.matrix @ GRID.matrix, view.image_shape)
         self.silhouettes.add(in_cells(sighting.visible, view.matrix, pose), known)
