@@ -39,7 +39,9 @@ def excluding(sighting: Sighting, excluded: np.ndarray) -> Sighting:
     theirs = np.maximum(theirs, dilated(theirs, settings.PATCH // 2) * (sighting.forecast < 0.5))
     visible = sighting.visible * (1 - theirs)
     whole = np.maximum(visible, theirs * sighting.forecast + (1 - theirs) * sighting.whole)
-    return replace(sighting, visible=visible, whole=whole, cover=np.maximum(sighting.cover, theirs))
+    cover, share = np.maximum(sighting.cover, theirs), np.vdot(theirs, whole) / sighting.area
+    crowding = float(share) if share > settings.FOUND else None  # it then coasts on its course
+    return replace(sighting, visible=visible, whole=whole, cover=cover, crowding=crowding)
 
 
 def shared_out(found: dict[int, Sighting], tracks: dict[int, Track]) -> dict[int, Sighting]:

@@ -63,7 +63,9 @@ def camera_motion(last: Sighting, now: Picture, others: np.ndarray) -> np.ndarra
 
     taken = view.read(np.maximum(last.visible, last.forecast), last.camera @ before, 1.0)
     background = dilated(np.maximum(taken, others), settings.PATCH // 2) < 0.5
-    if not len(points := _spread_over(background)[:, ::-1].astype(F)):
+    # What hides the object may fill the view, and move by itself: a still camera stays still.
+    is_blind = last.camera is STILL and last.confidence <= settings.FOUND
+    if is_blind or not len(points := _spread_over(background)[:, ::-1].astype(F)):
         return last.camera
 
     def error(motion: np.ndarray) -> float:

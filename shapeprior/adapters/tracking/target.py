@@ -56,7 +56,8 @@ class Target:
         for pose in filter(None, poses):
             found = track.look(track.jump(frame, pose, camera), others)
             is_sure = found.confidence > max(settings.SURE, confidence + settings.FOUND / 2)
-            if is_sure and found.likeness > settings.ALIKE:
+            taken = np.vdot(found.visible, others(found.picture.view)) / found.area
+            if is_sure and found.likeness > settings.ALIKE and taken < settings.FOUND / 2:
                 return replace(found, has_jumped=True)
         return None
 
