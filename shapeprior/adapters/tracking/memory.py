@@ -45,7 +45,8 @@ class Colours:
 
     def learn(self, sighting: Sighting, passed: np.ndarray, others: np.ndarray) -> None:
         """Only blocks that surely show the object teach its colours, so an occluder never does."""
-        visible, rest = sighting.visible, 1 - np.maximum(sighting.visible, others)
+        # Nothing is background where the object may be, or a part once missed is missed for good.
+        visible, rest = sighting.visible, 1 - np.max([sighting.whole, sighting.forecast, others], 0)
         inside, outside, behind, in_front = densities(
             sighting.picture,
             np.maximum(2 * visible - 1, 0),
@@ -96,7 +97,7 @@ class Scenery:
         picture, visible = sighting.picture, sighting.visible
         maps = self.planes(picture, sighting.camera)
         plate, (error, known, passed, cover) = maps[:3], maps[3:]
-        clear = np.maximum(1 - 2 * dilated(np.maximum(visible, others)), 0)
+        clear = np.maximum(1 - 2 * dilated(np.maximum(sighting.whole, others)), 0)
         rate = clear * np.maximum(1 - known, F(settings.FAST_RATE))
         error += rate * (difference(picture.features * known, plate) - error)
         plate += rate * (picture.features - plate)
