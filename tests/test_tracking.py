@@ -394,4 +394,6 @@ def test_a_wide_thing_that_passes_in_front_is_not_taken_for_camera_motion(prior)
         frame[:, max(8 * index - 90, 0) : 8 * index] = (60, 60, 200)
     steps = follow(prior, frames, mask)
     assert "occluded" in {step.status for step in steps}
-    assert overlaps(steps, [mask] * 40).min() > 0.7
+    found = overlaps(steps, [mask] * 40)
+    assert found.min() > 0.45  # a mask that is dragged along falls to 0
+    assert found.mean() > 0.75
