@@ -9,6 +9,7 @@ from .level_sets.segment import Evolution as Evolution
 from .level_sets.segment import level_set as level_set
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
+from .tracking import MultiTracker as MultiTracker
 from .tracking import Step as Step
 from .tracking import Tracker as Tracker
 from .tracking import overlay as overlay

@@ -162,15 +162,6 @@ class ShapeTerm:
         )
         return self.fit
 
-    def sharpen(self, probability: np.ndarray) -> Fit:
-        """A closer fit than `update` makes, to a map from which the errors have been taken out.
-
-        A probability of one half says nothing, and the nearer to it, the less a pixel counts.
-        """
-        nothing = np.zeros(probability.shape[-self.prior.ndim :], bool)
-        self.fit = self.prior.complete(probability, nothing, init=self.fit, **self._spacing)
-        return self.fit
-
     def _prediction(self) -> np.ndarray:
         if self.fit is None:
             raise ValueError("the term has no fit yet; call update first")

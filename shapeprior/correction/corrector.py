@@ -37,9 +37,9 @@ class Corrector:
         for query in self.queries(seen, box, init):
             answer = query.answer()
             best = answer if best is None or answer.overlap > best.overlap else best
-            if best.overlap > GOOD_ENOUGH:
+            if best.overlap > GOOD_ENOUGH or (best.is_sound and best.is_object):
                 break
-        return best and self.second_query(best).answer()
+        return best and self.second_query(best).answer().harmless()
 
     def queries(self, seen: Observation, box: Box | None, init: Start) -> Iterator[Query]:
         """The first round's, for each way in which the observation might show the object."""

@@ -4,7 +4,7 @@ It sees one label at a time: the object as a whole, then each part. So it takes 
 parts, and knows no object; `tools/train_corrector.py` trains it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,9 +13,12 @@ from scipy import ndimage as ndi
 
 from .. import networks
 from ..kernels.logistic import sigmoid
+from ..registration.fitted import FITTED
 from ..registration.fitting import Estimate
 from ..registration.observation import Observation
 from .canvas import Canvas
+
+BELIEVED = 4.0  # nats: from here on, a pixel is taken as it was observed
 
 
 class Maps(NamedTuple):
@@ -85,9 +88,9 @@ class Query:
         outputs = np.mean([self._run(normal) for normal in self.normals], 0)
         shown = np.maximum(self.maps.observed[0], self.maps.predicted[0]) > 0
         # Empty slices say nothing of the whole, so each counts by how much object it shows.
-        belongs, overlap = sigmoid(outputs[0, 2:, shown | ~shown.any()].mean(0)).tolist()
+        belongs, overlap = sigmoid(outputs[0, 2:4, shown | ~shown.any()].mean(0)).tolist()
         has_outline = bool(self.seen.values.min() <= 0)
-        return Answer(self, outputs[:, :2], belongs * has_outline, overlap)
+        return Answer(self, outputs[:, :2], belongs * has_outline, overlap, sigmoid(outputs[:, 4]))
 
     def _run(self, normal: int | None) -> np.ndarray:
         """``(labels, outputs, *shape)``."""
@@ -113,6 +116,24 @@ class Answer:
     """The probability that the observation is of the prior's object at all."""
     overlap: float
     """The expected intersection over union of the answer with the truth."""
+    soundness: np.ndarray
+    """``(labels, *shape)``: the probability that a label, in this image or slice, has no fault."""
+
+    @property
+    def is_object(self) -> bool:
+        return self.belongs > FITTED.least_belonging
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the object as a whole may well be right as it is."""
+        return bool(self.soundness[0].min() > FITTED.least_soundness)
+
+    def harmless(self) -> "Answer":
+        """Where the observation may well be sound, none of its certain pixels is changed."""
+        lacking, having = self.log_odds.swapaxes(0, 1)
+        kept = np.stack([np.minimum(lacking, -BELIEVED), np.maximum(having, BELIEVED)], 1)
+        is_sound = self.soundness[:, None] > FITTED.least_soundness
+        return replace(self, log_odds=np.where(is_sound, kept, self.log_odds))
 
     @cached_property
     def probability(self) -> np.ndarray:
