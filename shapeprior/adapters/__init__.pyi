@@ -4,11 +4,12 @@ from ._level_set import level_set as level_set
 from ._min_cut import min_cut as min_cut
 from ._refine import Refinement as Refinement
 from ._refine import refine as refine
-from ._refine_instances import Instance as Instance
-from ._refine_instances import Instances as Instances
 from ._refine_instances import refine_instances as refine_instances
+from .instances import Instance as Instance
+from .instances import Instances as Instances
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
+from .splitting.split import split as split
 from .tracking import Step as Step
 from .tracking import Tracker as Tracker
 from .tracking import overlay as overlay

@@ -4,6 +4,7 @@ from .crowds import Cells, cells
 from .labelled import animal_parts, organs
 from .scenes import Scene, scene
 from .shapes import animals
+from .tangles import worms
 from .videos import Clip, walk
 
-__all__ = ["Cells", "Clip", "Scene", "animal_parts", "animals", "cells", "organs", "scene", "walk"]
+__all__ = ["Cells", "Clip", "Scene", "animal_parts", "animals", "cells", "organs", "scene", "walk", "worms"]

@@ -1,0 +1,1 @@
+"""Dividing clumps into whole objects: propose shapes, then choose the best covering."""
