@@ -9,7 +9,6 @@ from ..protocol import ShapePrior, Status
 from .instances import Instance, Instances
 from .shape_term import ShapeTerm
 from .splitting.crowd import Crowd
-from .splitting.division import divide
 from .splitting.norms import UNLIKE, confidence
 
 FEWEST_PIXELS = 12  # a speck has no shape to speak of
@@ -60,7 +59,7 @@ def refine_instances(
     crowd, objects = Crowd(ids, term), {}
     for number, extent, clump in crowd.clumps:
         window = crowd.completer.room(extent, ids.shape)
-        own, shapes = ids[window] == number, divide(clump, crowd.norm)
+        own, shapes = ids[window] == number, crowd.divide(clump)
         merged = len(shapes) > 1
         cost = max(crowd.norm.cost(clump.whole), UNLIKE) if merged else shapes[0].cost
         status: Status

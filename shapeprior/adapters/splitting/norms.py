@@ -73,7 +73,15 @@ class Norm:
 
     @property
     def is_slender(self) -> bool:
-        return self.volume > SLENDER * (2 * self.radius) ** self.ndim
+        """Long, and more even than a ball, whose radius is ndim + 1 times its mean depth."""
+        usual = Measures(*self.usual)
+        is_even = np.exp(usual.thickness - usual.fullness) < self.ndim + 1
+        return bool(is_even and self.volume > SLENDER * (2 * self.radius) ** self.ndim)
+
+    @property
+    def is_intricate(self) -> bool:
+        """With limbs or lobes of its own, so that a concavity need not be where two meet."""
+        return not self.is_slender and Measures(*self.usual).concavity > self.costs.least_spread
 
     def count(self, part: Part) -> float:
         """How many usual objects a shape is as large as."""

@@ -16,7 +16,6 @@ from ..shape_term import ShapeTerm
 from .clumps import Clump
 from .covering import Shape
 from .crowd import Crowd
-from .division import divide
 from .hints import as_ids, as_marked, valleys_in
 from .norms import UNLIKE, confidence
 
@@ -78,7 +77,7 @@ def split(
     for source, extent, clump in crowd.clumps:
         seeds = np.flatnonzero(marked[extent][ids[extent] == source])
         valleys = None if picture is None else valleys_in(picture, extent, clump, crowd.norm.radius)
-        shapes = divide(clump, crowd.norm, seeds, valleys)
+        shapes = crowd.divide(clump, seeds, valleys)
         shapes.sort(key=lambda shape: -len(shape.members))
         for rank, one in enumerate(_instances(crowd, source, extent, clump, shapes, len(seeds))):
             objects[next(new_ids) if rank else source] = one
