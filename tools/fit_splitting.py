@@ -78,7 +78,9 @@ def heap(masks, rng):
     union, placed = np.zeros((int(7 * length),) * 2, bool), []
     for mask in masks:
         kind = rng.choice(["cross", "touch", "side"]) if len(placed) >= 7 else "apart"
-        low, high = {"cross": (0.05, 0.2), "touch": (0, 0.03), "side": (0.01, 0.1)}.get(kind, (-1, 0))
+        low, high = {"cross": (0.05, 0.2), "touch": (0, 0.03), "side": (0.01, 0.1)}.get(
+            kind, (-1, 0)
+        )
         angle, centre, reach = rng.uniform(0, 360), len(union) / 2, 1.5 * length
         if kind != "apart":
             other = placed[rng.integers(len(placed))]

@@ -74,6 +74,16 @@ class Instances:
             raise ValueError(f"no object has the id {number!r}; the ids are the keys of `objects`")
         return windows.pasted(one.mask, one.window, self.labels.shape, False)
 
+    def layers(self) -> np.ndarray:
+        """All whole shapes, in a few flat maps: ``(layers == id).any(0)`` is ``whole(id)``."""
+        layers = [np.zeros_like(self.labels)]
+        for number, one in self.objects.items():
+            free = next((layer for layer in layers if not layer[one.window][one.mask].any()), None)
+            if free is None:
+                layers.append(free := np.zeros_like(self.labels))
+            free[one.window][one.mask] = number
+        return np.array(layers)
+
     def table(self) -> dict[str, list[Any]]:
         """Measure the whole shapes, under the names of `skimage.measure.regionprops_table`.
 

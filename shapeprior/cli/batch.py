@@ -58,6 +58,7 @@ def run_batch(
     source: Path,
     outputs: Paths = (),
     *,
+    sidecars: Callable[[Path], Paths] | None = None,
     other_inputs: Iterable[Path | None] = (),
     annotations: bool = False,
     jobs: int | None = None,
@@ -79,6 +80,8 @@ def run_batch(
     outputs
         For each kind of output a file, or a folder for files named like the inputs, or None if
         that kind is not wanted. Missing folders are made.
+    sidecars
+        Names further outputs after a file's first one. `work` gets them last.
     other_inputs
         Further files and folders that no output may overwrite.
     annotations
@@ -96,7 +99,7 @@ def run_batch(
     keep
         Saves the results so far. It is called now and then, and at the end, however that comes.
     """
-    plan = _plan(source, outputs, other_inputs, annotations)
+    plan = _plan(source, outputs, sidecars, other_inputs, annotations)
     todo = {
         file: paths
         for file, paths in plan.items()
@@ -148,10 +151,18 @@ def _finished(
 
 
 def _plan(
-    source: Path, outputs: Paths, other_inputs: Iterable[Path | None], annotations: bool
+    source: Path,
+    outputs: Paths,
+    sidecars: Callable[[Path], Paths] | None,
+    other_inputs: Iterable[Path | None],
+    annotations: bool,
 ) -> dict[Path, Paths]:
     files = inputs_in(source, annotations)
-    kinds = [outputs_for(source, files, path) if path else [None] * len(files) for path in outputs]
+    kinds: list[Paths] = [
+        outputs_for(source, files, path) if path else [None] * len(files) for path in outputs
+    ]
+    if sidecars:
+        kinds += zip(*map(sidecars, filter(None, kinds[0])), strict=True)
     require_new((path for kind in kinds for path in kind), [source, *other_inputs])
     return {file: [kind[index] for kind in kinds] for index, file in enumerate(files)}
 

@@ -45,7 +45,7 @@ def repair_object(
 ) -> Change:
     """Repair a mask or a probability map of one object."""
     prior = load()
-    seen, form = _read(path, prior, reading)
+    seen, form = read_output(path, prior, reading)
     spacing = spacing or seen.spacing
     image = io.read_image(partners.of(path)) if partners else None
     result = sp.adapters.refine(
@@ -117,7 +117,8 @@ def _whole_instances(
     return labels
 
 
-def _read(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[Mask, Form]:
+def read_output(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[Mask, Form]:
+    """A segmenter's mask or probabilities, and the form of its file."""
     import numpy as np
 
     from ..inputs import as_prediction

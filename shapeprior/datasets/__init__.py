@@ -7,4 +7,15 @@ from .shapes import animals
 from .tangles import worms
 from .videos import Clip, walk
 
-__all__ = ["Cells", "Clip", "Scene", "animal_parts", "animals", "cells", "organs", "scene", "walk", "worms"]
+__all__ = [
+    "Cells",
+    "Clip",
+    "Scene",
+    "animal_parts",
+    "animals",
+    "cells",
+    "organs",
+    "scene",
+    "walk",
+    "worms",
+]

@@ -51,5 +51,7 @@ def _exhaustive(clump: Clump, norm: Norm, shapes: list[Shape]) -> list[Shape]:
     for number, shape in enumerate(shapes):
         is_mine = owners[nearest] == number
         stray = np.count_nonzero(distances[is_mine] > norm.radius) / len(shape.members)
-        grown.append(Shape(np.union1d(shape.members, left[is_mine]), shape.cost + 4 * UNLIKE * stray))
+        grown.append(
+            Shape(np.union1d(shape.members, left[is_mine]), shape.cost + 4 * UNLIKE * stray)
+        )
     return grown

@@ -66,7 +66,10 @@ def as_marked(markers: ArrayLike | None, inside: np.ndarray) -> np.ndarray:
 def valleys_in(image: np.ndarray, extent: Window, clump: Clump, radius: float) -> np.ndarray:
     """For each pixel of a clump, whether it lies on a thin line that looks like the background."""
     around = windows.grown(extent, 1)
-    lines = (np.arange(s.start, s.stop).clip(0, n - 1) for s, n in zip(around, image.shape[:-1], strict=True))
+    lines = (
+        np.arange(s.start, s.stop).clip(0, n - 1)
+        for s, n in zip(around, image.shape[:-1], strict=True)
+    )
     colours = image[np.ix_(*lines)].astype(np.float32)
     if not clump.background.any():
         return np.zeros(len(clump.points), bool)

@@ -73,10 +73,10 @@ class Norm:
 
     @property
     def is_slender(self) -> bool:
-        """Long, and more even than a ball, whose radius is ndim + 1 times its mean depth."""
+        """Long for its thickness, and the longer the less even: a body with legs is no tube."""
         usual = Measures(*self.usual)
-        is_even = np.exp(usual.thickness - usual.fullness) < self.ndim + 1
-        return bool(is_even and self.volume > SLENDER * (2 * self.radius) ** self.ndim)
+        unevenness = np.exp(usual.thickness - usual.fullness) / self.ndim  # 1 for a cylinder
+        return bool(self.volume > SLENDER * unevenness * (2 * self.radius) ** self.ndim)
 
     @property
     def is_intricate(self) -> bool:

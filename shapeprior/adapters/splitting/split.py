@@ -92,7 +92,9 @@ def _instances(
     is_free = np.ones(len(indices), bool)
     for members, cost in shapes:
         seen = indices[members]
-        window = crowd.completer.room(windows.between(seen.min(0), seen.max(0) + 1), crowd.ids.shape)
+        window = crowd.completer.room(
+            windows.between(seen.min(0), seen.max(0) + 1), crowd.ids.shape
+        )
         mask, visible = _drawn(seen, window), _drawn(seen[is_free[members]], window)
         is_free[members] = False
         is_usual = cost < UNLIKE

@@ -103,7 +103,9 @@ class _Graph:
         is_onward = (self._headings[first] * self._headings[second]).sum(1) > 0.25
         first, second = first[is_onward], second[is_onward]
         start, opening = leaving[:, starts].T.nonzero()
-        weights = np.r_[self._norm.costs.bending * self._bending(first, second), np.zeros(len(start))]
+        weights = np.r_[
+            self._norm.costs.bending * self._bending(first, second), np.zeros(len(start))
+        ]
         sources, targets = np.r_[first, count + start], np.r_[second, opening]
         weights += self._tolls[targets] + 1e-6  # csgraph would take 0 for no edge
         links = sources.astype(np.int32), targets.astype(np.int32)
@@ -143,7 +145,9 @@ class _Graph:
         for one, other in combinations(range(len(tips)), 2):
             total = costs[one] + costs[other, back] - self._tolls
             area = areas[one] + areas[other, back] - self._shares
-            via = np.flatnonzero(np.isfinite(total) & fits(area, at_border[tips[[one, other]]].any()))
+            via = np.flatnonzero(
+                np.isfinite(total) & fits(area, at_border[tips[[one, other]]].any())
+            )
             via = via[np.argsort(total[via], kind="stable")]
             via = via[np.unique(district[via], True)[1]]
             via = via[np.unique(total[via].round(4), True)[1][:DETOURS]]
