@@ -24,7 +24,7 @@ from shapeprior.adapters.splitting.division import divide
 from shapeprior.adapters.splitting.norms import Norm, samples_of
 
 STEP, LEAST_GAIN = 1.5, 0.002
-OF_TUBES = {"bending", "buried", "neck", "hidden_end", "overlap", "gap"}
+OF_TUBES = {"radius", "bending", "buried", "neck", "hidden_end", "overlap", "gap"}
 NUCLEI = {  # radius, spread of its logarithm, elongation, roughness, share that touch another
     "oval": (14, 0.17, 0.4, 0.025, 0.25),
     "small": (6, 0.2, 0.3, 0.035, 0.25),
@@ -157,8 +157,9 @@ def main():
     print(*(f"{kind} {score:.3f}" for kind, score in scores.items()), sep=", ")
     for name in given.only:
         moved = [k for k in kinds if name not in OF_TUBES or Norm.of(kinds[k][0]).is_slender]
-        for factor in (STEP, 1 / STEP):
-            trial = costs._replace(**{name: float(f"{getattr(costs, name) * factor:.2g}")})
+        step = STEP ** (1 / 4) if name == "radius" else STEP  # a length, where the others are costs
+        for value in getattr(costs, name) * np.array([step, 1 / step]):
+            trial = costs._replace(**{name: float(f"{value:.2g}")})
             tried = {kind: f1(*kinds[kind], trial) for kind in moved}
             gain = np.mean([tried[kind] - scores[kind] for kind in moved])
             print(f"{name} {getattr(trial, name)}: {gain:+.3f}", flush=True)

@@ -18,6 +18,8 @@ class Costs(NamedTuple):
     """How many times wider the spreads are for an object that the image's border cuts."""
     seam: float
     """For a compact object whose whole outline lies within the clump."""
+    radius: float
+    """Of a tube, as a share of an object's greatest: objects taper, and samples are too thick."""
     bending: float
     """For the root of a tube's squared curvature, summed along it in radii."""
     buried: float

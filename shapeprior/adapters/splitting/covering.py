@@ -32,21 +32,21 @@ def best_covering(
     penalties
         For each place, if no chosen proposal covers it.
     marks
-        ``(proposals, markers)``, bool. With any markers, a chosen proposal holds just one, and no
-        other chosen proposal holds that one.
+        ``(proposals, markers)``, bool. With any markers, each chosen proposal has one of its own.
     """
-    allowed = np.flatnonzero(marks.sum(1) == min(marks.shape[1], 1))
+    # A proposal enters once for each marker that it could claim.
+    allowed, claims = np.nonzero(marks if marks.size else np.ones((len(costs), 1)))
     if not len(allowed):
         return allowed
     # Places that the same proposals cover are one constraint; a random sum tells them apart.
     signatures = np.random.default_rng(0).random(len(allowed)) @ covers[allowed]
     _, places, kinds = np.unique(signatures, return_index=True, return_inverse=True)
     # A marker is worth more than all else, so each gets an object if it can.
-    prices = costs[allowed] - marks[allowed].sum(1) * (penalties.sum() + costs.max())
+    prices = costs[allowed] - bool(marks.size) * (penalties.sum() + costs.max())
     prices = np.r_[prices, np.bincount(kinds, penalties)]
     blocks = [
         [-covers[allowed][:, places].T.astype(float), -sparse.eye_array(len(places))],
-        [sparse.csr_array(marks[allowed].T.astype(float)), None],
+        [sparse.csr_array(claims == np.arange(marks.shape[1])[:, None], dtype=float), None],
     ]
     matrix = sparse.block_array(blocks, format="csc")
     limits = np.r_[-np.ones(len(places)), np.ones(marks.shape[1])]
@@ -62,7 +62,8 @@ def best_covering(
         integrality=columns < len(allowed),
         bounds=(0, 1),
         constraints=LinearConstraint(matrix[:, columns], ub=limits),
-        options={"node_limit": len(short)},  # unlike a time limit, it gives one answer everywhere
+        # Unlike a limit on time, one on nodes gives the same answer on every machine.
+        options={"node_limit": len(short), "mip_rel_gap": 0},
     )
     return allowed[shares > 0.5 if exact.x is None else short[exact.x[: len(short)] > 0.5]]
 

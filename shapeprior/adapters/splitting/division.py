@@ -21,15 +21,16 @@ def divide(
     valleys = np.zeros(len(clump.points), bool) if valleys is None else valleys
     whole = Shape(clump.whole.members, norm.cost(clump.whole))
     objects = norm.count(clump.whole)
-    is_one = whole.cost < ORDINARY or not round(objects)
     # Separate pieces with one id and one object's area are an object with something across it.
-    is_one = is_one or (round(objects) == 1 and label(clump.mask).max() > 1)
-    if len(markers) == 1 or (is_one and not len(markers)):
+    is_one = round(objects) == 1 and (whole.cost < ORDINARY or label(clump.mask).max() > 1)
+    if len(markers) == 1 or (not len(markers) and (is_one or not round(objects))):
         return [whole]
     if not norm.is_slender:
         shapes = pieces(clump, norm, markers, valleys)
     else:
-        shapes = tubes(clump, norm, markers) if objects < MOST_TUBES else []
+        # Where more than three lie abreast on average, the outline says too little about them.
+        is_open = clump.depth[clump.mask].mean() < 3 * norm.radius / norm.ndim
+        shapes = tubes(clump, norm, markers) if is_open and objects < MOST_TUBES else []
         if len(shapes) < len(markers):
             shapes = pieces(clump, norm, markers, valleys)
     shapes = _exhaustive(clump, norm, shapes) if shapes else [whole]
@@ -52,6 +53,6 @@ def _exhaustive(clump: Clump, norm: Norm, shapes: list[Shape]) -> list[Shape]:
         is_mine = owners[nearest] == number
         stray = np.count_nonzero(distances[is_mine] > norm.radius) / len(shape.members)
         grown.append(
-            Shape(np.union1d(shape.members, left[is_mine]), shape.cost + 4 * UNLIKE * stray)
+            Shape(np.union1d(shape.members, left[is_mine]), shape.cost + norm.costs.gap * stray)
         )
     return grown

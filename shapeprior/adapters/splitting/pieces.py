@@ -8,11 +8,12 @@ from scipy import ndimage as ndi
 from scipy import sparse
 from skimage.segmentation import watershed
 
+from ...geometry.distance import signed_distance
 from .clumps import Clump, Part, thinned
 from .covering import Shape, best_covering, incidence
 from .norms import ORDINARY, UNLIKE, Norm
 
-ROUNDS = 4
+ROUNDS = 4  # of proposing and choosing
 NOTCHES = 4  # the deepest concavities of a piece, through which cuts are tried
 
 
@@ -23,7 +24,11 @@ def pieces(clump: Clump, norm: Norm, markers: np.ndarray, valleys: np.ndarray) -
     whether the image shows a line between objects there.
     """
     pool = _Pool(clump, norm, valleys)
-    chosen = [pool.add(basin) for basin in _basins(clump, norm, markers, valleys)]
+    chosen = list(map(pool.add, _basins(clump, clump.depth, norm, markers)))
+    if valleys.any():
+        carved = -signed_distance(clump.drawn(~valleys), clump.pixel)
+        for basin in _basins(clump, carved, norm, markers) if not valleys.all() else ():
+            pool.add(basin)
     pool.add(clump.whole.members)
     for turn in range(ROUNDS):
         pairs = pool.neighbours(chosen)
@@ -42,10 +47,8 @@ def pieces(clump: Clump, norm: Norm, markers: np.ndarray, valleys: np.ndarray) -
     return [Shape(pool.parts[number].members, pool.costs[number]) for number in chosen]
 
 
-def _basins(clump: Clump, norm: Norm, markers: np.ndarray, valleys: np.ndarray) -> list[np.ndarray]:
-    """Of the distance from the outline and the valleys: one for each marker, or else each peak."""
-    carved = Clump.alone(clump.drawn(~valleys), clump.pixel) if valleys.any() else None
-    depth = carved.depth[(slice(1, -1),) * norm.ndim] if carved else clump.depth
+def _basins(clump: Clump, depth: np.ndarray, norm: Norm, markers: np.ndarray) -> list[np.ndarray]:
+    """Of a distance map: one for each marker, or else for each peak."""
     depth = ndi.gaussian_filter(depth, clump.pixel.min() / clump.pixel)
     if not len(markers):
         heights = np.where(clump.mask, depth, -np.inf)
@@ -67,9 +70,7 @@ class _Pool:
         self._were_cut: set[int] = set()
         self.parts: list[Part] = []
         self.costs: list[float] = []
-        # A seam along a valley is evidence for the cut, as much as any other is against it.
-        in_valley = ndi.binary_dilation(clump.drawn(valleys))[clump.mask]
-        self._seam = ndi.binary_erosion(clump.mask)[clump.mask] * np.where(in_valley, -1, 1)
+        self._seam = ndi.binary_erosion(clump.mask)[clump.mask] & ~valleys  # a line is an outline
 
     def add(self, members: np.ndarray) -> int:
         number = self._numbers.setdefault(members.tobytes(), len(self.parts))
@@ -77,7 +78,9 @@ class _Pool:
             is_whole = len(members) == len(self._seam)
             self.parts.append(part := self._clump.whole if is_whole else Part(self._clump, members))
             seam = self._norm.costs.seam * self._seam[part.edge].mean()
-            self.costs.append(seam + self._norm.cost(part))
+            cost = seam + self._norm.cost(part)
+            # What is not explained pays by its area, or one vast piece would beat many good ones.
+            self.costs.append(cost if cost < UNLIKE else max(cost, UNLIKE * self._norm.count(part)))
         return number
 
     def join(self, numbers: tuple[int, ...]) -> int:
@@ -116,9 +119,9 @@ class _Pool:
         if len(self.parts) == 1:
             return [0]
         covers: sparse.csr_array = incidence([one.members for one in self.parts], len(self._seam))
-        # Any gap or overlap costs more than the worst piece does.
-        sizes, price = np.diff(covers.indptr), max(self.costs)
-        costs, penalties = self.costs + price * sizes, np.full(len(self._seam), 2 * price)
+        # One pixel of gap or of overlap costs as much as an object that is not explained.
+        costs = self.costs + UNLIKE * np.diff(covers.indptr)
+        penalties = np.full(len(self._seam), 2 * UNLIKE)
         return best_covering(covers, costs, penalties, covers[:, markers].toarray()).tolist()
 
 

@@ -19,7 +19,8 @@ from .norms import Norm
 
 LONGEST_STEP = 3.0  # radii
 DETOURS = 8  # paths between each two tips
-WIDE = 1.2
+WIDE = 1.25  # radii: where the clump is deeper, it holds more than one object
+GRAIN = 0.75  # radii, between the points that paths join, and between those that they must cover
 
 
 def tubes(clump: Clump, norm: Norm, markers: np.ndarray) -> list[Shape]:
@@ -27,7 +28,7 @@ def tubes(clump: Clump, norm: Norm, markers: np.ndarray) -> list[Shape]:
     graph = _Graph(clump, norm)
     if not len(graph.steps) or not len(paths := graph.paths()):
         return []
-    stride = np.maximum(0.8 * norm.radius // clump.pixel, 1)
+    stride = np.maximum(GRAIN * graph.radius // clump.pixel, 1)
     places = np.flatnonzero((clump.indices % stride == 0).all(1))
     share = clump.pixel.prod() * stride.prod() / norm.volume  # of an object, at each place
     covers = graph.covers(paths, places)
@@ -54,9 +55,10 @@ class _Graph:
 
     def __init__(self, clump: Clump, norm: Norm) -> None:
         self._clump, self._norm = clump, norm
-        self._points = clump.points / norm.radius
-        self._depth = clump.depth[clump.mask] / norm.radius
-        self._slack = clump.pixel.max() / norm.radius
+        self.radius = norm.costs.radius * norm.radius
+        self._points = clump.points / self.radius
+        self._depth = clump.depth[clump.mask] / self.radius
+        self._slack = clump.pixel.max() / self.radius
         skeleton = skeletonize(clump.mask)
         crowd = ndi.correlate(skeleton.astype(np.uint8), np.ones((3,) * norm.ndim, np.uint8))
         self._tips = np.flatnonzero((skeleton & (crowd == 2))[clump.mask])
@@ -64,7 +66,7 @@ class _Graph:
         track = np.flatnonzero(on_track)
         is_ridge = skeleton[clump.mask][track] & (self._depth[track] < WIDE)
         track = np.r_[self._tips, track[np.lexsort((self._depth[track], ~is_ridge))]]
-        self._nodes = track[thinned(self._points[track], 0.7)]
+        self._nodes = track[thinned(self._points[track], GRAIN)]
         self._tips = np.intersect1d(self._tips, self._nodes)
         self.steps = np.zeros((0, 2), int)
         if len(self._nodes) > 1:
@@ -74,20 +76,20 @@ class _Graph:
         """Find the steps that stay near the track, and the pixels `_along` each."""
         clump, tree = self._clump, KDTree(self._points[self._nodes])
         pairs = self._nodes[tree.query_pairs(LONGEST_STEP, output_type="ndarray")]
-        ends, shares = clump.indices[pairs], np.linspace(0, 1, 7)[:, None]
+        ends, shares = clump.indices[pairs], np.linspace(0, 1, int(2 * LONGEST_STEP / GRAIN))[:, None]
         lines = np.rint(ends[:, :1] * (1 - shares) + ends[:, 1:] * shares).astype(int)
         along = clump.drawn(1 + clump.whole.members)[tuple(np.moveaxis(lines, -1, 0))] - 1
         astray = KDTree(self._points[on_track]).query(self._points)[0][along]
         lengths = np.linalg.norm(np.subtract(*self._points[pairs.T]), axis=1)
         is_long = (lengths > LONGEST_STEP / 2) | np.isin(pairs, self._tips).any(1)
-        kept = is_long & (along >= 0).all(1) & (astray.max(1) < max(0.4, self._slack))
+        kept = is_long & (along >= 0).all(1) & (astray.max(1) < max(GRAIN / 2, self._slack))
         self.steps = np.stack([pairs[kept], pairs[kept, ::-1]], 1).reshape(-1, 2)
         self._along = np.stack([along[kept], along[kept, ::-1]], 1).reshape(-1, len(shares))
         self._lengths = lengths[kept].repeat(2)
         self._headings = -np.subtract(*self._points[self.steps.T]) / self._lengths[:, None]
         depth, ndim = self._depth[self._along], self._norm.ndim
-        section = (2, np.pi)[ndim - 2] * (depth.clip(max=1) ** (ndim - 1)).mean(1)
-        self._shares = self._lengths * section * self._norm.radius**ndim / self._norm.volume
+        section = (2, np.pi)[ndim - 2] * (depth.clip(max=WIDE) ** (ndim - 1)).mean(1)
+        self._shares = self._lengths * section * self.radius**ndim / self._norm.volume
         buried = ((depth - 1).clip(0, 1) ** 2 + astray[kept].repeat(2, 0) ** 2).mean(1)
         self._tolls = self._norm.costs.buried * self._shares * buried
 
@@ -100,7 +102,7 @@ class _Graph:
         count, pixels = len(self.steps), len(self._points)
         leaving, arriving = (incidence(list(end[:, None]), pixels) for end in self.steps.T)
         first, second = (arriving @ leaving.T).nonzero()
-        is_onward = (self._headings[first] * self._headings[second]).sum(1) > 0.25
+        is_onward = (self._headings[first] * self._headings[second]).sum(1) > 0
         first, second = first[is_onward], second[is_onward]
         start, opening = leaving[:, starts].T.nonzero()
         weights = np.r_[
@@ -134,7 +136,7 @@ class _Graph:
         routes = []  # a start and a step; and the same for a second half, which runs backwards
 
         def fits(area: np.ndarray, is_cut_off: np.ndarray) -> np.ndarray:
-            return ((area > 0.5) | is_cut_off) & (area < 1.6)
+            return (area.round() == 1) | (is_cut_off & (area < 1))
 
         for one, start in enumerate(starts):
             fitting = fits(areas[one], at_border[start] | at_border[heads])
