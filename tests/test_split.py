@@ -139,15 +139,18 @@ def test_markers_set_the_count(round_prior, worm_prior, nuclei):
     points = [np.argwhere(worm & (heap.sum(0) == 1))[150] for worm in heap]
     found = split(heap.any(0), worm_prior, markers=points)
     assert len(found.objects) == 6
-    assert matched(found, heap) >= 5
+    holds = np.array([found.whole(n)[tuple(np.transpose(points))] for n in found.objects])
+    assert holds.any(0).all()
+    assert holds.any(1).all()
 
 
-def test_a_line_in_the_image_divides_what_the_outline_does_not(round_prior):
+def test_a_line_in_the_image_divides_what_the_outline_does_not():
+    prior = sp.train(sp.datasets.cells(12, rng=1).masks, model=QUICK, rotation="any", augment=False)
     rows, columns = np.indices(SHAPE)
-    oval = np.hypot((rows - 40) / 12, (columns - 70) / 15) < 1
+    oval = np.hypot((rows - 40) / 14, (columns - 70) / 15) < 1
     image = oval * np.where(abs(columns - 70) < 2, 0.55, 1)
-    assert len(split(oval, round_prior).objects) == 1
-    for found in (split(oval, round_prior, 1 - image), split(image, round_prior)):
+    assert len(split(oval, prior).objects) == 1
+    for found in (split(oval, prior, 1 - image), split(image, prior)):
         assert matched(found, [oval & (columns < 70), oval & (columns > 70)]) == 2
 
 

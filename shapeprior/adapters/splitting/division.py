@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from skimage.measure import label
 
-from .clumps import Clump
+from .clumps import Clump, Measures
 from .covering import Shape
 from .norms import ORDINARY, UNLIKE, Norm
 from .pieces import pieces
@@ -21,8 +21,12 @@ def divide(
     valleys = np.zeros(len(clump.points), bool) if valleys is None else valleys
     whole = Shape(clump.whole.members, norm.cost(clump.whole))
     objects = norm.count(clump.whole)
-    # Separate pieces with one id and one object's area are an object with something across it.
-    is_one = round(objects) == 1 and (whole.cost < ORDINARY or label(clump.mask).max() > 1)
+    is_convex = Measures(*clump.whole.measures).concavity < norm.costs.least_spread
+    is_one = round(objects) == 1 and (
+        whole.cost < ORDINARY
+        or (is_convex and not (valleys.any() or norm.is_slender))  # nothing shows where to cut
+        or label(clump.mask).max() > 1  # an id in pieces is an object with something across it
+    )
     if len(markers) == 1 or (not len(markers) and (is_one or not round(objects))):
         return [whole]
     if not norm.is_slender:

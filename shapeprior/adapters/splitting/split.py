@@ -10,7 +10,7 @@ from ...affines import in_space
 from ...geometry import windows
 from ...geometry.windows import Window
 from ...inputs import Spacing, as_image, require_shape
-from ...protocol import ShapePrior
+from ...protocol import ShapePrior, Status
 from ..instances import Instance, Instances
 from ..shape_term import ShapeTerm
 from .clumps import Clump
@@ -43,7 +43,7 @@ def split(
         Of one object, and usually trained with ``rotation="any"``. Anything that follows
         `shapeprior.ShapePrior`.
     image
-        Grey or RGB. Compact objects are cut along the lines in it that look like the background.
+        Grey or RGB. Cuts between compact objects prefer lines that look like the background.
     markers
         One for each object, as ``(n, ndim)`` points in the array's axis order, or as a map of
         spots. A clump with markers gives just that many objects; the others are divided as usual.
@@ -105,7 +105,7 @@ def _instances(
             mask |= others & (fit.object_log_odds > 0) & is_explained
         is_large = round(len(members) * crowd.pixel.prod() / crowd.norm.volume) > 1
         merged = is_large and not (is_usual or markers)
-        status = "ok" if is_usual else "poor_fit"
+        status: Status = "ok" if is_usual else "poor_fit"
         yield Instance(window, mask, visible, merged, status, confidence(cost), source)
 
 

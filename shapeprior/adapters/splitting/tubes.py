@@ -76,7 +76,10 @@ class _Graph:
         """Find the steps that stay near the track, and the pixels `_along` each."""
         clump, tree = self._clump, KDTree(self._points[self._nodes])
         pairs = self._nodes[tree.query_pairs(LONGEST_STEP, output_type="ndarray")]
-        ends, shares = clump.indices[pairs], np.linspace(0, 1, int(2 * LONGEST_STEP / GRAIN))[:, None]
+        ends, shares = (
+            clump.indices[pairs],
+            np.linspace(0, 1, int(2 * LONGEST_STEP / GRAIN))[:, None],
+        )
         lines = np.rint(ends[:, :1] * (1 - shares) + ends[:, 1:] * shares).astype(int)
         along = clump.drawn(1 + clump.whole.members)[tuple(np.moveaxis(lines, -1, 0))] - 1
         astray = KDTree(self._points[on_track]).query(self._points)[0][along]
@@ -135,7 +138,7 @@ class _Graph:
         is_stop, at_border = np.isin(heads, stops), self._near_border
         routes = []  # a start and a step; and the same for a second half, which runs backwards
 
-        def fits(area: np.ndarray, is_cut_off: np.ndarray) -> np.ndarray:
+        def fits(area: np.ndarray, is_cut_off: np.ndarray | np.bool_) -> np.ndarray:
             return (area.round() == 1) | (is_cut_off & (area < 1))
 
         for one, start in enumerate(starts):

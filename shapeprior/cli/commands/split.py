@@ -69,8 +69,8 @@ def split(
     work = partial(
         _split_file,
         load=loader(prior_file),
-        images=images and Partners(images),
-        markers=markers and Partners(markers),
+        images=Partners(images) if images else None,
+        markers=Partners(markers) if markers else None,
         reading=reading | {"instances": True} if instances else reading,
         spacing=spacing,
     )
