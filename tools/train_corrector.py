@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import unet
-from corrector_cases import draw_case, kind_of
+from corrector_cases import KINDS, draw_case, kind_of
 from joblib import Parallel, delayed
 from torch.nn import functional
 
@@ -30,7 +30,7 @@ from shapeprior.geometry.overlap import overlap
 
 STAGES = (  # kinds, cases of each, and steps
     (68, 60, 2000),
-    (170, 140, 15500),
+    (KINDS, 140, 15500),
 )
 BATCH, CHANNELS = 32, 22
 SOUND = 0.02  # of its area: a mask with fewer wrong pixels is best left alone

@@ -1,14 +1,15 @@
 from ._refine import Refinement as Refinement
 from ._refine import refine as refine
-from ._refine_instances import Instance as Instance
-from ._refine_instances import Instances as Instances
 from ._refine_instances import refine_instances as refine_instances
 from .graph_cuts.segment import graph_cut as graph_cut
 from .graph_cuts.solver import min_cut as min_cut
+from .instances import Instance as Instance
+from .instances import Instances as Instances
 from .level_sets.segment import Evolution as Evolution
 from .level_sets.segment import level_set as level_set
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
+from .splitting.split import split as split
 from .tracking import MultiTracker as MultiTracker
 from .tracking import Step as Step
 from .tracking import Tracker as Tracker

@@ -4,6 +4,7 @@ from .crowds import Cells, cells
 from .labelled import animal_parts, organs
 from .scenes import Scene, scene
 from .shapes import animals
+from .tangles import worms
 from .videos import Arena, Clip, arena, walk
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "organs",
     "scene",
     "walk",
+    "worms",
 ]
