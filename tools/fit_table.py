@@ -30,7 +30,8 @@ OF_COMPLETION = {"far", "near", "reach", "guess", "ridge", "bandwidth"}
 OF_VERDICT = ("least_belonging", "least_soundness")
 SEEN, CASES = range(60), 6
 UNSEEN, VERDICTS = range(KINDS, KINDS + 18), 70
-HARM = 3  # the cost of overlap that a repair loses, against the worth of what it gains
+HARM = 3  # the cost of overlap that a repair loses, against the worth of what it gains;
+# and as much again if the mask was sound
 WRONG_STATUS = 0.15  # in overlap
 
 
@@ -76,23 +77,28 @@ def outcomes(number, options):
         case = draw_case(kind, others, rng)
         if case and len(case.truths) < 2 and (answer := corrector.correct(case.seen, None, None)):
             mask = Results(prior.fitter, prior.labels).corrected(case.seen, answer).mask
-            gain = sum(
-                overlap(mask, t > 0) - overlap(case.seen.values > 0, t > 0) for t in case.truths
+            before, after = (
+                sum(overlap(one, truth > 0) for truth in case.truths)
+                for one in (case.seen.values > 0, mask)
             )
+            # A mask that is turned inside out is changed, however sound it then is.
+            soundness = answer.soundness[0].min() * (not answer.query.facts.is_inverted)
             belongs = np.nan if case.belongs is None else case.belongs
-            rows.append([answer.belongs, answer.soundness[0].min(), belongs, gain])
-    return np.reshape(rows, (-1, 4))
+            rows.append([answer.belongs, soundness, belongs, after - before, before])
+    return np.reshape(rows, (-1, 5))
 
 
 def thresholds(options):
     """The pair that is worth most, among tenths."""
     rows = Parallel(options.jobs)(delayed(outcomes)(number, options) for number in UNSEEN)
-    belongs, soundness, should_belong, gain = np.vstack(rows).T
+    belongs, soundness, should_belong, gain, before = np.vstack(rows).T
     np.save(options.work / "outcomes.npy", np.vstack(rows))
+
+    harm = np.where(before > 0.98, HARM**2, HARM)
 
     def worth(pair):
         is_ok = belongs > pair[0]
-        gained = np.where(is_ok & (soundness <= pair[1]), np.minimum(gain, HARM * gain), 0)
+        gained = np.where(is_ok & (soundness <= pair[1]), np.minimum(gain, harm * gain), 0)
         return gained.mean() - WRONG_STATUS * np.mean(is_ok == 1 - should_belong)
 
     best = max(product(np.arange(1, 10) / 10, repeat=2), key=worth)
