@@ -170,7 +170,9 @@ class Prior:
             return self._results.predicted(seen, Estimate(pose, posterior), status)
         if (answer := self._correct(seen, box, init)) is None:
             return self._results.empty(seen)
-        return self._results.corrected(seen, adapted(answer, self.record.adaptation))
+        answer = adapted(answer, self.record.adaptation)
+        # A calibrated prior knows better: its segmenter's errors may look sound.
+        return self._results.corrected(seen, answer if self.trust else answer.harmless())
 
     @takes_affine
     def project(

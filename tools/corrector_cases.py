@@ -13,11 +13,12 @@ from species import Limbed, Lobed
 import shapeprior as sp
 from shapeprior.correction.errors import Errors, log_uniform
 from shapeprior.geometry import windows
-from shapeprior.geometry.resample import blur, resized
+from shapeprior.geometry.resample import resized
 from shapeprior.io import read_image
 from shapeprior.registration.observation import Observation
 
 KINDS = 170  # that the network learns from; later ones are new to it
+ON_GRIDS = range(1000, 1030)  # and these, which have many shapes and no pose
 UNSEEN_CLASSES = slice(2, None, 6)  # of the photographed ones: kept for those, and for the gate
 
 
@@ -48,6 +49,8 @@ def photographed_classes(folder, are_unseen):
 def kind_of(number, folder):
     """Photographed, limbed and lobed kinds take turns; every 17th is of volumes."""
     rng = np.random.default_rng(number)
+    if number in ON_GRIDS:
+        return _on_a_grid(number, rng)
     if number % 17 == 16:
         shape, spacing = [((16, 56, 56), (4.0, 1.2, 1.2)), ((44, 44, 44), None)][number % 2]
         species = Lobed(rng, shape, spacing or 1, rng.choice([1, 2, 3]))
@@ -80,6 +83,16 @@ def kind_of(number, folder):
     masks = _with_common_parts(masks, known)
     outputs = _real_outputs(masks, known, photos, None, rng) if has_pose else []
     return Kind(masks[:known], masks[known:], None, has_pose, outputs)
+
+
+def _on_a_grid(number, rng):
+    if number % 4:
+        masks = _members(Limbed(rng), rng, 200)
+    else:
+        masks = [np.uint8(mask) for mask in sp.datasets.animals(200, size=(120, 160), rng=rng)]
+    side, margin = rng.choice([28, 32, 32, 40, 64, 64]), rng.choice([0, 0.05, 0.12])
+    masks = [scaled(_cropped(one, margin), (side, side)) for one in masks]
+    return Kind(masks[:120], masks[120:], has_pose=False)
 
 
 def _members(species, rng, wanted):
@@ -151,7 +164,7 @@ def draw_case(kind, others, rng):
     classes, ndim = max(one.max() for one in kind.training) + 1, truth.ndim
     what = rng.choice(
         ["sound", "spoiled", "real", "turned", "foreign", "noise", "inverted"],
-        p=[0.17, 0.44, 0.22, 0.035, 0.06, 0.045, 0.03],
+        p=[0.2, 0.43, 0.19, 0.035, 0.055, 0.04, 0.05],
     )
     what = "turned" if ndim == 3 and rng.random() < 0.1 else what
     belongs, output = {"foreign": False, "noise": False, "turned": None}.get(what, True), None
@@ -183,19 +196,23 @@ def draw_case(kind, others, rng):
     elif output is None:
         is_spoiled = what in ("spoiled", "real") or (what != "sound" and rng.random() < 0.25)
         output = errors.draw() if is_spoiled else errors.one_hot(truth)
-        if is_spoiled and rng.random() < (0.04 if kind.has_pose else 0.55):
+        if is_spoiled and rng.random() < (0.04 if kind.has_pose else 0.8):
             output = errors.one_hot(
-                (errors.patchy if rng.random() < 0.7 else errors.speckled)(truth)
+                (errors.patchy if rng.random() < 0.65 else errors.speckled)(truth)
             )
-        elif not is_spoiled and rng.random() < 0.2:
-            output = np.array([blur(one, rng.uniform(0.5, 1.5)) for one in output])
+        elif not is_spoiled and rng.random() < 0.45:
+            output = errors.unsure(output)
     if is_inverted := what == "inverted" and classes == 2 and kind.has_pose:
         box = windows.bounds(truth > 0)
         box = windows.grown(box, rng.uniform(0.03, 0.4) * np.array(windows.shape_of(box)))
         box = (slice(None), *windows.clipped(box, truth.shape))
+        if rng.random() < 0.5:
+            output = errors.unsure(errors.one_hot(errors.occluded(truth)))
         output[box] = output[box][::-1].copy()
     elif belongs and kind.has_pose and ndim == 2 and rng.random() < 0.1:
         output, truths = _in_company(output, truth, kind, others, rng)
+        if len(truths) == 1 and output.shape[1:] == truth.shape and rng.random() < 0.4:
+            output = errors.unsure(output)
     if rng.random() < 0.15 and classes > 2:
         output = np.stack([output[0], 1 - output[0]])
     seen = Observation.of_classes(output.clip(0, 1), kind.spacing)

@@ -7,19 +7,20 @@ FITTING has a folder for each class of Caltech-101 (Fei-Fei, Fergus and Perona; 
 the same command resumes it.
 
 The second round's input depends on the first round's answer. So a draft is trained on first rounds
-alone, and then answers those of the cases from which the final network learns.
+alone, and each later stage learns from the second rounds of the network before it.
 """
 
 import argparse
 import pickle
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 import unet
-from corrector_cases import KINDS, draw_case, kind_of
+from corrector_cases import KINDS, ON_GRIDS, draw_case, kind_of
 from joblib import Parallel, delayed
 from torch.nn import functional
 
@@ -28,9 +29,10 @@ from shapeprior.correction.network import at_votes
 from shapeprior.geometry import windows
 from shapeprior.geometry.overlap import overlap
 
-STAGES = (  # kinds, cases of each, and steps
-    (68, 60, 2000),
-    (KINDS, 140, 15500),
+STAGES = (  # kinds, cases of each, steps, and the rate of learning
+    (range(68), 60, 2000, 0.01),
+    (range(KINDS), 140, 15500, 0.01),
+    ([*ON_GRIDS, *range(KINDS)], 50, 6000, 0.005),
 )
 BATCH, CHANNELS = 32, 22
 SOUND = 0.02  # of its area: a mask with fewer wrong pixels is best left alone
@@ -96,10 +98,11 @@ def generate(number, stage, options):
     """Write the examples of one kind of object."""
     kind, prior = prepared(number, options.work)
     rng, corrector = np.random.default_rng([number, stage]), Corrector(prior.fitter, prior.record)
-    strangers = (prepared(n, options.work)[0] for n in range(STAGES[0][0]) if n != number)
+    strangers = (prepared(n, options.work)[0] for n in STAGES[0][0] if n != number)
     others = [mask for one in strangers for mask in one.unseen[:4] if mask.ndim == prior.ndim]
-    examples = []
-    for _ in range(STAGES[stage][1] // (1 if prior.ndim == 2 else 4)):
+    examples, cases = [], STAGES[stage][1]
+    cases = cases // 2 if prior.ndim == 3 else 5 * cases if number in ON_GRIDS else cases
+    for _ in range(cases):
         if (case := draw_case(kind, others, rng)) is None or case.seen.extent is None:
             continue
         box = None
@@ -107,9 +110,8 @@ def generate(number, stage, options):
             box = windows.bounds(case.truths[0] > 0)
             box = windows.grown(box, rng.uniform(0.02, 0.12) * np.array(windows.shape_of(box)))
         ways = corrector.queries(case.seen, box, None)
-        queries = list(
-            ways if case.is_inverted or rng.random() < 0.25 else filter(None, [next(ways, None)])
-        )
+        tried = 2 if prior.record.placement and rng.random() < 0.5 else 1
+        queries = list(islice(ways, None if case.is_inverted or rng.random() < 0.25 else tried))
         if stage and queries:
             best = max((query.answer() for query in queries), key=lambda answer: answer.overlap)
             queries.append(corrector.second_query(best))
@@ -120,15 +122,16 @@ def generate(number, stage, options):
 
 
 class Examples:
-    """Batches of one size of canvas, each turned or mirrored."""
+    """Batches of one size of canvas, each turned or mirrored. The latest stage's count thrice."""
 
-    def __init__(self, work):
+    def __init__(self, work, stage):
         self.groups = {}
         for file in sorted(work.glob("facts_*.npy")):
             names = (file.name.replace("facts", name) for name in ("planes", "codes", "facts"))
             arrays = [np.load(work / name, mmap_mode="r") for name in names]
             group = self.groups.setdefault(arrays[0].shape[-1], [])
-            group += [(arrays, index) for index in range(len(arrays[0]))]
+            copies = 3 if file.name.startswith(f"facts_{stage}_") else 1
+            group += [(arrays, index) for index in range(len(arrays[0]))] * copies
 
     def batch(self, step):
         rng, groups = np.random.default_rng(step), list(self.groups.values())
@@ -181,21 +184,21 @@ def main():
     torch.set_num_threads(options.jobs)
     torch.manual_seed(0)
     network, end = unet.UNet(CHANNELS, 5), time.monotonic() + options.seconds
-    for stage, (kinds, _, steps) in enumerate(STAGES):
+    for stage, (kinds, _, steps, rate) in enumerate(STAGES):
         for name, make in (("kind_{}.pickle", prepare), (f"facts_{stage}_{{}}.npy", generate)):
-            missing = [n for n in range(kinds) if not (options.work / name.format(n)).exists()]
+            missing = [n for n in kinds if not (options.work / name.format(n)).exists()]
             due = (n for n in missing if time.monotonic() < end)
             run = Parallel(options.jobs, batch_size=1)
             if len(run(delayed(make)(number, stage, options) for number in due)) < len(missing):
                 sys.exit("paused")
-        examples = Examples(options.work)
+        examples = Examples(options.work, stage)
 
         def loss(step, examples=examples):
             planes, *targets = examples.batch(step)
             return loss_of(network(planes), *targets)
 
         checkpoint = options.work / f"network_{stage}.pt"
-        if not unet.fit(network, loss, steps, checkpoint, seconds=end - time.monotonic()):
+        if not unet.fit(network, loss, steps, checkpoint, rate, seconds=end - time.monotonic()):
             sys.exit("paused")
         if not (options.work / f"network_{stage + 1}.pt").exists():
             unet.export(network, "corrector")

@@ -39,7 +39,7 @@ class Corrector:
             best = answer if best is None or answer.overlap > best.overlap else best
             if best.overlap > GOOD_ENOUGH or (best.is_sound and best.is_object):
                 break
-        return best and self.second_query(best).answer().harmless()
+        return best and self.second_query(best).answer()
 
     def queries(self, seen: Observation, box: Box | None, init: Start) -> Iterator[Query]:
         """The first round's, for each way in which the observation might show the object."""
@@ -47,18 +47,22 @@ class Corrector:
         if (query := self._first_query(seen, box, init)) is None:
             return
         yield query
+        # Other scanners frame their images otherwise, so the usual framing is only a second resort.
+        is_framed = self._placement_matrix(seen) is not None
+        if is_framed:
+            yield self._placed(query)
         if box is not None or init is not None or self.fitter.space is None:
             return
         assert seen.extent is not None
         ways: list[tuple[Observation, Window | None, Start]] = []
         if seen.parts is None and _is_hollow(seen.values[seen.extent]):
             ways.append((seen.inverted(), None, None))
-        if self.record.usual and self._placement_matrix(seen) is not None:
+        if self.record.usual and is_framed:
             ways.append((seen, None, self.record.usual.pose(seen.shape, seen.spacing)))
         ways.append((seen, _main_pieces(seen), None))
         for way in ways:
             if query := self._first_query(*way, is_inverted=way[0] is not seen):
-                yield query
+                yield self._placed(query)
 
     def second_query(self, answer: Answer) -> Query:
         """Match the first answer, and fit the model to the votes that it believed."""
@@ -97,7 +101,7 @@ class Corrector:
         maps = Maps(
             observed=observed,
             previous=np.zeros_like(observed),
-            placement=self._placement(canvas, seen)[: len(observed)],
+            placement=np.zeros_like(known),
             known=known,
             in_image=_in_image(canvas, seen.shape)[None],
             **self._predictions(canvas, estimate, match, len(observed)),
@@ -128,11 +132,13 @@ class Corrector:
     def _placement_matrix(self, seen: Observation) -> np.ndarray | None:
         return self.record.placement.matrix(seen.shape) if self.record.placement else None
 
-    def _placement(self, canvas: Canvas, seen: Observation) -> np.ndarray:
-        if self.record.placement is None or (matrix := self._placement_matrix(seen)) is None:
-            return np.zeros((1, *canvas.shape), np.float32)
+    def _placed(self, query: Query) -> Query:
+        """With the map of where shapes usually lie, if the image is like the training images."""
+        if self.record.placement is None or (matrix := self._placement_matrix(query.seen)) is None:
+            return query
         shares = self.record.placement.shares / np.float32(127.5) - 1
-        return np.array([canvas.read(one, matrix, -1) for one in shares])
+        placement = np.array([query.canvas.read(one, matrix, -1) for one in shares])
+        return replace(query, maps=query.maps._replace(placement=placement))
 
 
 def _soft_signs(posterior: Posterior) -> np.ndarray:

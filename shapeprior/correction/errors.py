@@ -43,7 +43,7 @@ class Errors:
             labels = faults[rng.choice(len(faults), p=chances / chances.sum())](labels)
         if is_network:
             return self.by_network(labels, rng.uniform(0, 1))
-        return self.by_network(labels, 0) if rng.random() < 0.3 else self.one_hot(labels)
+        return self.unsure(self.one_hot(labels)) if rng.random() < 0.3 else self.one_hot(labels)
 
     def one_hot(self, labels: np.ndarray) -> np.ndarray:
         return np.array([labels == label for label in range(self._classes)], F)
@@ -108,6 +108,17 @@ class Errors:
         if rng.random() < 0.55:
             return self.one_hot(scores.argmax(0))
         odds = np.exp(log_uniform(rng, 2.5, 40) * (scores - scores.max(0)))
+        return (odds / odds.sum(0)).astype(F)
+
+    def unsure(self, output: np.ndarray) -> np.ndarray:
+        """The same decisions, with soft edges or with probabilities that waver near one half."""
+        rng = self._rng
+        scores = self.blurred(output, log_uniform(rng, 0.003, 0.025))
+        wavering = rng.choice([0, 0.2, 0.45]) * rng.random()
+        for score in scores[1:]:
+            score += wavering * (0.6 * self.noise(0.25) + 0.5 * self.noise(0.05))
+            score += wavering * (0.3 * self.noise(0.01) + rng.normal())
+        odds = np.exp(log_uniform(rng, 0.5, 12) * (scores - scores.max(0)))
         return (odds / odds.sum(0)).astype(F)
 
     def _somewhere(self) -> np.ndarray:

@@ -75,7 +75,7 @@ class Results:
             whole, *of_parts = (at_votes(render(a), render(b), votes) for (a, b), votes in labels)
             log_odds = windows.pasted(whole, here, windows.shape_of(window), -MAX_LOG_ODDS)
             if answer.is_sound:  # then so is whatever part of it reaches beyond the canvas
-                pieces = ndi.label(seen.values[window] > 0)[0]
+                pieces = ndi.label(query.seen.values[window] > 0)[0]
                 joined = np.isin(pieces, pieces[(log_odds > 0) & (pieces > 0)])
                 log_odds[joined & (log_odds < -BELIEVED)] = BELIEVED
             if parts and of_parts:
