@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+TORCH ?= torch
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-torch lint bench
+.PHONY: demo test test-extras lint bench
 
 demo: $(VENV)/.package
 	$(BIN)/shapeprior demo
@@ -10,9 +11,9 @@ demo: $(VENV)/.package
 test: $(VENV)/.test
 	$(BIN)/python -m pytest
 
-test-torch: $(VENV)/.test
-	$(BIN)/python -m pip install --quiet torch
-	$(BIN)/python -m pytest tests/test_shape_term.py -k pytorch
+# PyTorch, MONAI and the HTML report. The last needs `chromium` on the PATH.
+test-extras: $(VENV)/.test-extras
+	$(BIN)/python -m pytest tests/extras
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -27,6 +28,11 @@ $(BIN)/python:
 
 $(VENV)/.package: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.test-extras: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(TORCH)
+	$(BIN)/python -m pip install --quiet --editable ".[test-extras]"
 	touch $@
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python

@@ -3,6 +3,7 @@ from . import datasets as datasets
 from . import evaluation as evaluation
 from . import models as models
 from . import plot as plot
+from . import report as report
 from . import testing as testing
 from .geometry.pose import Pose as Pose
 from .io import read_mask as read_mask

@@ -111,6 +111,7 @@ class Prior:
             orientation=self.record.orientation,
             needs_spacing=self.has_pose and self.record.needs_spacing,
             usual_place=self.usual_place if self.record.usual else None,
+            dice_errors=self.record.dice_errors,
         )
 
     @property
@@ -346,7 +347,8 @@ class Prior:
         """
         observe = partial(self._observe, known=None, spacing=spacing)
         corrector = Corrector(self.fitter, self.record)
-        return replace(self, record=calibrated(corrector, probabilities, truths, observe))
+        record = calibrated(corrector, probabilities, truths, observe, self._results.corrected)
+        return replace(self, record=record)
 
     def usual_place(self, shape: tuple[int, ...], *, spacing: Spacing = None) -> Fit:
         """The mean shape where it usually lies in an image, if the training set was registered."""

@@ -206,6 +206,8 @@ class Traits:
     """"RAS" if it learned from volumes that were turned to that; then adapters take `affine=`."""
     usual_place: Callable[..., Fit] | None = None
     """``usual_place(shape, spacing=...)`` is the fit at which a level set starts by default."""
+    dice_errors: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    """How far `adapters.assess` was off on trials with a known truth. They size its intervals."""
 
     def check(self, shape: tuple[int, ...], spacing: object) -> None:
         """Raise `ValueError` for an image that the prior cannot take."""

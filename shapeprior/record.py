@@ -70,3 +70,5 @@ class Record:
     orientation: str | None = None
     """"RAS" if the masks were volumes that had been turned to it; None if nothing said."""
     placement: Placement | None = field(default=None, repr=False, compare=False)
+    dice_errors: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    """How far the expected Dice was off in each trial of `train` or `calibrate`, in spreads."""

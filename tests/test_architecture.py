@@ -11,7 +11,7 @@ import pytest
 import shapeprior
 
 PACKAGE = Path(shapeprior.__file__).parent
-BASE = {"affines", "kernels", "keywords", "geometry", "inputs", "protocol"}
+BASE = {"affines", "dice", "kernels", "keywords", "geometry", "inputs", "protocol"}
 ENGINE = {"models", "registration", "correction", "inference", "record", "storage"}
 MAY_IMPORT = {
     "kernels": set(),
@@ -19,6 +19,7 @@ MAY_IMPORT = {
     "inputs": {"geometry"},
     "protocol": BASE,
     "affines": BASE,
+    "dice": BASE,
     "keywords": set(),
     "models": {"kernels", "keywords", "geometry"},
     "networks": set(),
@@ -31,6 +32,8 @@ MAY_IMPORT = {
     "training": {*BASE, *ENGINE, "prior"},
     "evaluation": {*BASE, "models", "inference", "prior", "record", "training"},
     "adapters": {*BASE, "networks"},
+    "report": {*BASE, "adapters", "io.atomic"},
+    "integrations": {*BASE, "adapters", "io", "prior"},
     "testing": BASE,
     "datasets": {"inputs"},
     "io": {"keywords", "geometry", "inputs"},
@@ -87,7 +90,9 @@ def test_a_library_stays_in_its_layer(imports, library, layers):
 
 
 def test_nothing_forbidden_is_imported(imports):
-    assert [found for found in imports if within(found[2], *FORBIDDEN, "matplotlib.pyplot")] == []
+    found = [one for one in imports if within(one[2], *FORBIDDEN, "monai", "matplotlib.pyplot")]
+    hosts = {str(Path("integrations", name)) for name in ("torch.py", "monai.py")}
+    assert [f for f in found if not (f[1] in hosts and within(f[2], "torch", "monai"))] == []
 
 
 @pytest.mark.parametrize(

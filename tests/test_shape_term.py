@@ -16,7 +16,6 @@ HOSTS = {
     "opencv_grabcut": "cv2",
     "pymaxflow_cut": "maxflow",
     "simpleitk_level_set": "SimpleITK",
-    "pytorch_loss": "torch",
 }
 
 

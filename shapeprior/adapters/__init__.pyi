@@ -7,6 +7,8 @@ from ._refine import refine as refine
 from ._refine_instances import Instance as Instance
 from ._refine_instances import Instances as Instances
 from ._refine_instances import refine_instances as refine_instances
+from .quality.assessment import Assessment as Assessment
+from .quality.assessment import assess as assess
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
 from .tracking import Step as Step

@@ -3,78 +3,94 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import shapeprior as sp
 
 from .. import io
-from .masks import Mask, mask_in, mask_of, shape_to_write, without_void, write_shape
-from .paths import Partners
-from .workers import Loader
+from .file_table import Row
+from .masks import mask_of, shape_to_write, write_shape
+from .messages import counted, verdict
+from .quality import RATING_COLUMNS, Findings, Judge, Rating
+from .subjects import Subject, hardened
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from ..io.forms import Form
-
 DIGITS = 3  # significant ones, of a share in the report
+SHARES = "change", "added", "removed", "typicality"
+COLUMNS = {"file": str, "status": str, **dict.fromkeys(SHARES, float), "others": int, "absent": str}
+COLUMNS |= RATING_COLUMNS | {"organ": str}
 
 
-class Change(NamedTuple):
-    """A line of the report."""
-
-    file: str
-    status: str
-    change: float | None = None
-    added: float | None = None
-    removed: float | None = None
-    typicality: float | None = None
-    others: int | None = None
-    absent: str = ""
-
-
-def repair_object(
-    path: Path,
-    output: Path,
-    *,
-    load: Loader,
-    partners: Partners | None,
-    reading: dict[str, Any],
-    spacing: Any,
-    **settings: Any,
-) -> Change:
+def repair_object(path: Path, output: Path, *, judge: Judge) -> Findings:
     """Repair a mask or a probability map of one object."""
-    prior = load()
-    seen, form = _read(path, prior, reading)
-    spacing = spacing or seen.spacing
-    image = io.read_image(partners.of(path)) if partners else None
-    result = sp.adapters.refine(
-        seen.pixels, prior, image, known=seen.known, spacing=spacing, **settings
-    )
-    write_shape(output, shape_to_write(result, prior), prior, form)
-    size = max((result.visible | result.removed).sum(), 1)
+    subject, form = judge.reader.one(path := judge.reader.real(path))
+    found, rating, cases = judge(subject, path)
+    write_shape(output, shape_to_write(found.repair, subject.prior), subject.prior, form)
+    row = _row(subject, found, rating, judge.spacing)
+    return Findings([row], cases, _remark(row))
+
+
+def repair_organs(path: Path, output: Path, *, judge: Judge) -> Findings:
+    """Repair each organ of a label map. One grows only into pixels that no other label keeps."""
+    from ..geometry import windows
+
+    subjects, form = judge.reader.organs(path := judge.reader.real(path))
+    assert form.meaning
+    labels, rows, cases, patches = form.meaning.label_map().copy(), [], [], []
+    for subject in subjects:
+        found, rating, drawn = judge(subject, path)
+        rows.append(_row(subject, found, rating, judge.spacing))
+        cases += drawn
+        repair = found.repair
+        if repair.status == "ok" and (window := windows.bounds(repair.mask)):
+            labels = labels.astype(_wide_enough(labels, max(subject.ids)), copy=False)
+            new = repair.labels[window] if subject.ids[1:] else repair.mask[window] * subject.ids[0]
+            labels[repair.removed] = 0
+            labels[window][repair.visible[window]] = new[repair.visible[window]]
+            patches.append((window, new.astype(labels.dtype)))
+    for window, new in patches:
+        is_free = labels[window] == 0
+        labels[window][is_free] = new[is_free]
+    io.write_mask(output, labels, form)
+    remarks = [f"{row['organ']}: {words}" for row in rows if (words := _remark(row))]
+    return Findings(rows, cases, "; ".join(remarks) or None)
+
+
+def _wide_enough(labels: np.ndarray, label: int) -> np.dtype:
+    import numpy as np
+
+    return np.promote_types(labels.dtype, np.min_scalar_type(label))
+
+
+def _row(subject: Subject, found: sp.adapters.Assessment, rating: Rating, spacing: Any) -> Row:
+    prior, repair, spacing = subject.prior, found.repair, spacing or subject.mask.spacing
+    size = max((repair.visible | repair.removed).sum(), 1)
     typicality = None
     if prior.record.held_out:
-        typicality = prior.typicality(without_void(seen, prior, spacing), spacing=spacing)
-    shares = _rounded(
-        result.change, result.added.sum() / size, result.removed.sum() / size, typicality
-    )
-    absent = " ".join(map(str, result.absent))
-    return Change(path.name, result.status, *shares)._replace(
-        others=len(result.others), absent=absent
-    )
+        typicality = prior.typicality(hardened(subject, found, spacing), spacing=spacing)
+    shares = repair.change, repair.added.sum() / size, repair.removed.sum() / size, typicality
+    absent = " ".join(map(str, repair.absent))
+    row = {"status": repair.status, "others": len(repair.others), "absent": absent}
+    return row | _rounded(*shares) | rating._asdict() | {"organ": subject.organ}
 
 
-def repair_instances(
-    path: Path,
-    output: Path,
-    *,
-    load: Loader,
-    reading: dict[str, Any],
-    spacing: Any,
-    weight: float,
-    max_change: float | None,
-) -> Change:
+def _remark(row: Row) -> str | None:
+    kept = {
+        "poor_fit": "poor fit: this does not look like the prior's object, so it is unchanged",
+        "too_much_change": f"unchanged, as the repair would alter {row['change']:.0%} of it",
+    }
+    others, absent = row.get("others"), row.get("absent")
+    remarks = [
+        kept.get(row["status"]) or verdict(row["status"]),
+        others and f"{counted(others, 'other object')} like the prior's found",
+        absent and f"no evidence for the parts {absent}",
+    ]
+    return "; ".join(str(remark) for remark in remarks if remark) or None
+
+
+def repair_instances(path: Path, output: Path, *, judge: Judge) -> Findings:
     """Repair each id of an instance map, or each connected piece of a plain mask."""
     import numpy as np
     from scipy import ndimage
@@ -82,7 +98,9 @@ def repair_instances(
     from ..io.forms import read_form
     from ..io.options import Options
 
-    prior, form = load(), read_form(path, Options.of(**reading))
+    prior, reading, spacing = judge.reader.prior, judge.reader.reading, judge.spacing
+    weight, max_change = judge.settings["weight"], judge.settings.get("max_change")
+    form = read_form(judge.reader.real(path), Options.of(**reading))
     seen = mask_of(form, prior, reading)
     is_plain = seen.pixels.dtype == bool
     ids = ndimage.label(seen.pixels, np.ones((3,) * prior.ndim))[0] if is_plain else seen.pixels
@@ -97,7 +115,8 @@ def repair_instances(
     added, removed = (
         np.count_nonzero((a > 0) & (b == 0)) / size for a, b in ((repaired, ids), (ids, repaired))
     )
-    return Change(path.name, status, *_rounded(change, added, removed))
+    row = {"status": status} | _rounded(change, added, removed, None)
+    return Findings([row], [], _remark(row))
 
 
 def _whole_instances(
@@ -117,26 +136,6 @@ def _whole_instances(
     return labels
 
 
-def _read(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[Mask, Form]:
-    import numpy as np
-
-    from ..inputs import as_prediction
-    from ..io.annotations import is_annotation
-    from ..io.options import Options
-    from ..io.predictions import read_prediction
-
-    if is_annotation(path):
-        return mask_in(path, prior, reading)
-    form, values = read_prediction(path, Options.of(**reading))
-    if values is None:
-        return mask_of(form, prior, reading), form
-    known = ~np.isnan(values)
-    values = as_prediction(np.nan_to_num(values), str(path), prior.ndim, prior.labels)
-    stated = form.raster.space.spacing if form.raster else None
-    return Mask(
-        path.name, values, None if known.all() else known, stated and stated[-prior.ndim :]
-    ), form
-
-
-def _rounded(*shares: float | None) -> list[Any]:
-    return [None if share is None else float(f"{share:.{DIGITS}g}") for share in shares]
+def _rounded(*shares: float | None) -> Row:
+    values = (None if share is None else float(f"{share:.{DIGITS}g}") for share in shares)
+    return dict(zip(SHARES, values, strict=True))

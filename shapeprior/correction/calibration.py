@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..dice import FEWEST_TRIALS, trial_errors
 from ..geometry import windows
 from ..geometry.distance import signed_distance
 from ..inputs import require_shape
+from ..protocol import Fit
 from ..record import Record
 from ..registration.observation import Observation
-from .adaptation import learn_weights
+from .adaptation import adapted, learn_weights
 from .corrector import Corrector
+from .network import Answer
 
 SHIFTS = np.linspace(-3, 3, 25)  # of the log-odds, that are tried
 OUTLINE = 0.05  # of the object's size: errors nearer to its outline are jitter, and no faults
 ROUNDING = 1e-3  # by which a truth in floats may miss 0 and 1
+FOLDS = 4  # for the errors of the expected Dice
 NO_COUNTS = np.zeros((4, len(SHIFTS) + 1))
 
 
@@ -26,6 +31,7 @@ def calibrated(
     outputs: Iterable[ArrayLike],
     truths: Iterable[ArrayLike],
     observe: Callable[..., Observation],
+    fit_of: Callable[[Observation, Answer], Fit],
 ) -> Record:
     """The corrector's record, with the segmenter's best threshold, its faults and new weights."""
     pairs = []
@@ -42,14 +48,24 @@ def calibrated(
             )
         pairs.append((seen, true))
     trust = _trust(sum((_counts((a.values + 1) / 2, b.values > 0) for a, b in pairs), NO_COUNTS))
-    cases = (
-        (answer, true.label_votes(windows.whole(true.shape)) > 0)
+    answered = [
+        (seen, answer, true.label_votes(windows.whole(true.shape)) > 0)
         for seen, true in pairs
         if (answer := corrector.correct(seen.shifted(trust[0]), None, None))
-    )
-    labels = corrector.record.labels
-    weights = learn_weights(cases, 1 + len(labels) if len(labels) > 1 else 1)
-    return replace(corrector.record, trust=trust, adaptation=weights)
+    ]
+    record = corrector.record
+    parts = max(len(record.labels), 1)
+    learn = partial(learn_weights, labels=parts + (parts > 1))
+    cases = [(answer, true) for _, answer, true in answered]
+    errors = []
+    for fold in range(min(FOLDS, len(cases))):  # each is judged by weights that never saw it
+        blind = learn(case for index, case in enumerate(cases) if index % FOLDS != fold)
+        for seen, answer, true in answered[fold::FOLDS]:
+            row = trial_errors(fit_of(seen, adapted(answer, blind)), true)
+            errors.append(tuple(np.resize(row, 1 + parts).tolist()))
+    if len(errors) < FEWEST_TRIALS:
+        errors += record.dice_errors
+    return replace(record, trust=trust, adaptation=learn(cases), dice_errors=tuple(errors))
 
 
 def _trust(counts: np.ndarray) -> tuple[float, float, float]:

@@ -107,6 +107,9 @@ def _record(fields: dict[str, Any], arrays: dict[str, np.ndarray], ndim: int) ->
         placement = Placement(tuple(map(int, size)), shares)
     _require(fields["orientation"] in (None, "RAS"))
     _require(int(fields["shapes"]) > 0)
+    trials = fields.get("dice_errors", ())
+    errors = tuple(_vector(row, 1 + max(len(fields["labels"]), 1)) for row in trials)
+    _require(all(min(row) >= 0 for row in errors))
     return Record(
         int(fields["shapes"]),
         bool(fields["needs_spacing"]),
@@ -120,4 +123,5 @@ def _record(fields: dict[str, Any], arrays: dict[str, np.ndarray], ndim: int) ->
         tuple(_vector(weights, 2 * INPUTS) for weights in fields["adaptation"]),
         fields["orientation"],
         placement,
+        errors,
     )

@@ -5,13 +5,15 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from ..correction.adaptation import Weights, learn_weights
+from ..correction.adaptation import Weights, adapted, learn_weights
 from ..correction.corrector import Corrector
 from ..correction.errors import Errors
 from ..correction.network import Answer
+from ..dice import trial_errors
 from ..geometry import windows
 from ..geometry.pose import affine, as_floats
 from ..geometry.resample import blur
+from ..inference.results import Results
 from ..models.blends import FEWEST_TO_HIDE
 from ..record import Placement
 from ..registration.observation import Observation
@@ -33,14 +35,21 @@ def placement_of(shapes: list[Shape]) -> Placement | None:
     return Placement(size, np.array([np.rint(255 * blur(one, 1)) for one in shares], np.uint8))
 
 
-def adaptation_of(corrector: Corrector, unseen: list[Shape], rng: np.random.Generator) -> Weights:
-    """From simulated errors on shapes that the corrector's model has not learned from."""
-    return learn_weights(_trials(corrector, unseen, rng), len(unseen[0].scene.counts) - 1)
+def adaptation_of(
+    corrector: Corrector, unseen: list[Shape], rng: np.random.Generator
+) -> dict[str, Weights]:
+    """The record's fields from simulated errors on shapes that the model has not learned from."""
+    trials = list(_trials(corrector, unseen, rng))
+    labels = len(unseen[0].scene.counts) - 1
+    weights = learn_weights(((answer, truths) for _, answer, truths in trials), labels)
+    fit_of = Results(corrector.fitter, tuple(range(1, labels))).corrected
+    errors = (trial_errors(fit_of(seen, adapted(a, weights)), true) for seen, a, true in trials)
+    return {"adaptation": weights, "dice_errors": tuple(errors)}
 
 
 def _trials(
     corrector: Corrector, unseen: list[Shape], rng: np.random.Generator
-) -> Iterator[tuple[Answer, np.ndarray]]:
+) -> Iterator[tuple[Observation, Answer, np.ndarray]]:
     for trial, shape in enumerate(islice(cycle(unseen), TRIALS[len(unseen[0].image_shape)])):
         scene = shape.scene
         in_image = windows.footprint(np.linalg.inv(scene.matrix), shape.image_shape)
@@ -55,4 +64,4 @@ def _trials(
         output = errors.draw() if trial % 4 else truth
         seen = Observation.of_classes(output, as_floats(pixel))
         if (answer := corrector.correct(seen, None, None)) and answer.belongs > 0.5:
-            yield answer, np.stack([1 - truth[0], *truth[1:]])
+            yield seen, answer, np.stack([1 - truth[0], *truth[1:]]) > 0

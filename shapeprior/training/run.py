@@ -79,7 +79,7 @@ class Run:
             corrector = Corrector(blind, replace(record, placement=None))  # they are cropped
             return {
                 "held_out": plausibility(blind, [one.scene for one in shapes], poses).tolist(),
-                "adaptation": adaptation_of(corrector, shapes, np.random.default_rng(0)),
+                **adaptation_of(corrector, shapes, np.random.default_rng(0)),
             }
 
         if stream is not None:

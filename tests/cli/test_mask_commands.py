@@ -188,7 +188,13 @@ def test_score_does_not_rate_what_is_nearly_all_void(run, fill, prior_file, anim
     fill({"good.png": animals[35], "void.png": seen})
     for _ in range(2):
         said = run("score", prior_file, "masks", "-o", "s.csv", "--skip-existing", "--worst", 1)
-        assert said.stdout.splitlines()[1].split() == ["void.png", "nan", "nan", "nan", "unknown"]
+        assert said.stdout.splitlines()[1].split()[:5] == [
+            "void.png",
+            "nan",
+            "nan",
+            "nan",
+            "unknown",
+        ]
 
 
 def test_a_level_set_starts_from_a_mask(run, prior_file, animals):

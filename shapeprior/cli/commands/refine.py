@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .. import options
-from ..batch import Report, run_batch
-from ..messages import counted, note, verdict
-from ..paths import Partners, prepare, require_own_folder
-from ..repairs import Change, repair_instances, repair_object
-from ..tables import name_in_csv, read_csv, write_csv
-from ..workers import loader
-
-COLUMNS = dict(zip(Change._fields, (str, str, float, float, float, float, int, str), strict=True))
+from .. import options, quality
+from ..batch import run_batch
+from ..file_table import FileTable, reporting
+from ..paths import prepare, require_own_folder
+from ..repairs import COLUMNS, repair_instances, repair_object, repair_organs
+from ..subjects import Reader, priors_argument
+from ..tables import name_in_csv
 
 
 @click.command()
-@options.prior
+@priors_argument
 @click.argument("maps", type=options.EXISTING)
 @options.output("The repaired mask, or a folder for them.")
 @click.option(
@@ -35,12 +32,11 @@ COLUMNS = dict(zip(Change._fields, (str, str, float, float, float, float, int, s
     metavar="SHARE",
     help="Keep and flag an input of which more than this share would change.",
 )
-@click.option(
-    "--report",
-    type=options.NEW,
-    callback=options.named(".csv"),
-    help="Instead of OUTPUT/changes.csv, or OUTPUT.csv for a file.",
+@quality.report_option(
+    "A .csv file in place of OUTPUT/changes.csv or OUTPUT.csv, or an .html page. May be repeated."
 )
+@quality.truth_option
+@quality.min_dice_option
 @options.instances
 @options.weight
 @options.spacing
@@ -53,7 +49,9 @@ def refine(
     maps: Path,
     output: Path,
     images: Path | None,
-    report: Path | None,
+    report: tuple[Path | None, Path | None],
+    truth: Path | None,
+    reading: dict[str, Any],
     jobs: int | None,
     instances: bool,
     skip_existing: bool,
@@ -63,77 +61,36 @@ def refine(
     """Repair a segmenter's mask or probability map, or each in a folder.
 
     A real defect looks just like a segmenter's mistake, so a CSV file always says how much of each
-    input was changed, and how typical it was.
+    input was changed, and how good it is likely to have been. PRIOR may be a folder with a prior
+    for each organ of a label map.
     """
-    if instances and (images or settings["weight"] not in (0, 1)):
-        raise click.UsageError("--instances takes no --images, and no --weight but 0 or 1")
+    csv, html = report
+    if instances and (images or html or settings["weight"] not in (0, 1)):
+        raise click.UsageError(
+            "--instances takes no --images, no HTML report, and no --weight but 0 or 1"
+        )
     is_folder = maps.is_dir() or output.is_dir()
-    is_overwritten = not (report or is_folder)  # the one output, which another input may have made
-    report = report or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
+    is_overwritten = not (csv or is_folder)  # the one output, which another input may have made
+    csv = csv or (output / "changes.csv" if is_folder else Path(f"{output}.csv"))
     if is_folder:
         require_own_folder(output, maps)
-    load, partners = loader(prior_file), Partners(images) if images else None
-    prepare([report], [prior_file, maps, images])
-    # The report keeps the lines of the files that this run does not touch.
-    rows = {
-        row.file: row
-        for row in _earlier(report, overwrite)
-        if row.file == name_in_csv(maps) or not is_overwritten
-    }
-    is_written = False
-
-    def keep(batch: Report) -> None:
-        nonlocal is_written
-        is_written = False
-        failed = {path: Change(path.name, "failed") for path in batch.failures}
-        rows.update({name_in_csv(path): row for path, row in (batch.results | failed).items()})
-        write_csv(report, COLUMNS, sorted(rows.values(), key=lambda r: (-(r.change or 0), r.file)))
-        is_written = True
-
-    if instances:
-        settings["reading"] |= {"instances": True}
-    work = repair_instances if instances else partial(repair_object, partners=partners)
-    # A killed run leaves masks without a line, and no change may go unreported.
-    reported = {name for name, row in rows.items() if row.status != "failed"}
-    try:
+    reader = Reader.of(prior_file, maps, reading | ({"instances": True} if instances else {}))
+    judge = quality.Judge.of(reader, images, truth, html, **settings)
+    inputs = [prior_file, maps, images, truth]
+    prepare([csv, html], inputs)
+    table = FileTable(
+        csv, COLUMNS, overwrite, lambda name: name == name_in_csv(maps) or not is_overwritten
+    )
+    page = quality.Page(html, maps, skip_existing)
+    work = repair_instances if instances else repair_organs if reader.has_organs else repair_object
+    with reporting(table, page) as hooks, reader.batch_source(maps) as source:
         run_batch(
-            partial(work, load=load, **settings),
-            maps,
+            partial(work, judge=judge),
+            source,
             [output],
-            other_inputs=[prior_file, images],
+            other_inputs=inputs,
             jobs=jobs,
             skip_existing=skip_existing,
             overwrite=overwrite,
-            is_reported=lambda file: name_in_csv(file) in reported,
-            remark=_remark,
-            keep=keep,
+            **hooks,
         )
-    finally:
-        if is_written:
-            note(f"Wrote the report to {report}")
-
-
-def _earlier(report: Path, overwrite: bool) -> list[Change]:
-    """The lines of an earlier report. Any other file of that name is the user's."""
-    try:
-        return list(starmap(Change, read_csv(report, COLUMNS) if report.exists() else []))
-    except ValueError as error:
-        if overwrite:
-            return []
-        raise FileExistsError(
-            f"{report} would be replaced, but holds more than this command's report; name another "
-            "with --report, or pass --overwrite"
-        ) from error
-
-
-def _remark(row: Change) -> str | None:
-    kept = {
-        "poor_fit": "poor fit: this does not look like the prior's object, so it is unchanged",
-        "too_much_change": f"unchanged, as the repair would alter {row.change:.0%} of it",
-    }
-    remarks = [
-        kept.get(row.status) or verdict(row.status),
-        row.others and f"{counted(row.others, 'other object')} like the prior's found",
-        row.absent and f"no evidence for the parts {row.absent}",
-    ]
-    return "; ".join(str(remark) for remark in remarks if remark) or None

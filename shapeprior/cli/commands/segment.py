@@ -12,12 +12,14 @@ import shapeprior as sp
 
 from ... import io
 from ...io.errors import FileError
-from .. import options
+from .. import options, quality
 from ..batch import run_batch
-from ..masks import box_in, shape_to_write, write_shape
+from ..file_table import FileTable, reporting
+from ..masks import Mask, box_in, shape_to_write, write_shape
 from ..messages import verdict
-from ..paths import Partners
-from ..workers import Loader, loader
+from ..paths import Partners, prepare
+from ..quality import RATING_COLUMNS, Findings, Judge
+from ..subjects import Reader, Subject
 
 Box = tuple[float, ...]
 
@@ -53,6 +55,9 @@ Box = tuple[float, ...]
 )
 @options.weight
 @click.option("--visible", type=options.NEW, help="Also write the part that is not hidden here.")
+@quality.report_option("Assess the masks, in a .csv file or an .html page. May be repeated.")
+@quality.truth_option
+@quality.min_dice_option
 @options.spacing
 @options.jobs
 @options.skip_existing
@@ -66,6 +71,10 @@ def segment(
     scribbles: Path | None,
     start: Path | None,
     visible: Path | None,
+    report: tuple[Path | None, Path | None],
+    truth: Path | None,
+    min_dice: float | None,
+    spacing: Any,
     jobs: int | None,
     skip_existing: bool,
     overwrite: bool,
@@ -85,8 +94,9 @@ def segment(
     for option, (is_given, method) in needs.items():
         if is_given and settings["method"] != method:
             raise click.UsageError(f"{option} needs --method {method}")
-    load = loader(prior_file)
-    prior = load()
+    csv, html = report
+    reader = Reader.of(prior_file, None, {})
+    prior, judge = reader.prior, Judge.of(reader, None, truth, html, spacing, min_dice=min_dice)
     if bool(settings["slices"]) != bool(prior.ndim == 3 and (box or boxes)):
         raise click.UsageError("a box in a volume needs --slices, and nothing else takes them")
     if settings["method"] == "level-set" and not (box or boxes or start or prior.record.usual):
@@ -95,22 +105,27 @@ def segment(
         )
     work = partial(
         _segment,
-        load=load,
+        judge=judge,
+        is_assessed=bool(csv or html),
         box=_Boxes(boxes) if boxes else box,
         scribbles=Partners(scribbles) if scribbles else None,
         start=Partners(start) if start else None,
         **settings,
     )
-    run_batch(
-        work,
-        images,
-        [output, visible],
-        other_inputs=[prior_file, boxes, scribbles, start],
-        jobs=jobs,
-        skip_existing=skip_existing,
-        overwrite=overwrite,
-        remark=verdict,
-    )
+    inputs = [prior_file, images, boxes, scribbles, start, truth]
+    prepare([csv, html], inputs)
+    table = FileTable(csv, {"file": str, "status": str} | RATING_COLUMNS, overwrite)
+    with reporting(table, quality.Page(html, images, skip_existing)) as hooks:
+        run_batch(
+            work,
+            images,
+            [output, visible],
+            other_inputs=inputs,
+            jobs=jobs,
+            skip_existing=skip_existing,
+            overwrite=overwrite,
+            **hooks,
+        )
 
 
 class _Boxes:
@@ -131,7 +146,8 @@ def _segment(
     output: Path,
     visible: Path | None,
     *,
-    load: Loader,
+    judge: Judge,
+    is_assessed: bool,
     box: Box | _Boxes | None,
     slices: Box | None,
     scribbles: Partners | None,
@@ -139,11 +155,10 @@ def _segment(
     method: str,
     energy: str | None,
     weight: float,
-    spacing: Any,
-) -> str:
+) -> Findings:
     from ...io.forms import Form
 
-    prior, (image, stated) = load(), io.read_scan(path)
+    prior, spacing, (image, stated) = judge.reader.prior, judge.spacing, io.read_scan(path)
     box = box.of(path) if isinstance(box, _Boxes) else box
     place = box_in(path, box, slices) if box else None
     shared: dict[str, Any] = {"box": place, "weight": weight, "spacing": spacing or stated}
@@ -158,4 +173,9 @@ def _segment(
     write_shape(output, shape, prior, Form(path))
     if visible:
         write_shape(visible, shape * result.visible, prior, Form(path))
-    return result.fit.status
+    status = result.fit.status
+    if not is_assessed:
+        return Findings([], [], verdict(status))
+    pixels = shape if len(prior.record.labels) > 1 else result.mask
+    _, rating, cases = judge(Subject(Mask(path.name, pixels, None, stated), prior), path, image)
+    return Findings([{"status": status} | rating._asdict()], cases, verdict(status))

@@ -1,0 +1,1 @@
+"""Judging a segmenter's output without its truth."""

@@ -1,0 +1,85 @@
+"""The Dice that a robust fit expects of its own input, and how far off that may be."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .kernels.logistic import sigmoid
+from .protocol import Fit
+
+Errors = tuple[tuple[float, ...], ...]
+"""For each trial, how far the mean Dice and each part's were off, in units of their spread."""
+
+COVERAGE = 0.9  # of an interval
+FEWEST_TRIALS = round(COVERAGE / (1 - COVERAGE))  # with fewer, no rank gives that coverage
+USUAL_MARGIN = 2.0  # spreads, for a prior without enough trials: the usual two sigmas
+
+
+class Expectation(NamedTuple):
+    """An input beside the truth that a fit expects: ``(parts, *window)``, of the known pixels.
+
+    An input that does not tell parts apart has one, the whole object.
+    """
+
+    given: np.ndarray
+    probability: np.ndarray
+    known: np.ndarray
+    credit: float
+    """1 for the prior's object. For anything else it falls with the confidence, to 0."""
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Expectation":
+        """A poor fit only repeats its input, so there the bare prediction stands for the truth."""
+        votes, is_ok = fit.evidence if fit.observed is None else fit.observed, fit.status == "ok"
+        log_odds = fit.render(fit.grid_log_odds) + is_ok * fit.evidence
+        given, probability = (votes > 0)[None], (sigmoid(log_odds) * (votes != 0))[None]
+        if fit.parts and (seen := fit.parts.observed) is not None:
+            given = given & np.equal.outer(np.arange(len(seen)), seen.argmax(0))
+            probability = probability * fit.part_shares(fit.parts.grid_log_shares, is_ok)
+        return cls(given, probability, votes != 0, 1.0 if is_ok else 2 * (fit.confidence or 0))
+
+    def merged(self) -> "Expectation":
+        """With the parts as one."""
+        given, probability = self.given.any(0), self.probability.sum(0)
+        return self._replace(given=given[None], probability=probability[None])
+
+    def dice(self, areas: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The expected Dice and its spread: of the mean over the parts, then of each.
+
+        The spread is the share of the part that is in doubt, since neighbouring pixels err
+        together. `areas` are the input's, if some of it lies beyond the fit's window.
+        """
+        p = self.probability
+        sizes = (_sums(self.given) if areas is None else areas) + _sums(p) + 1e-9
+        dice = self.credit * 2 * _sums(p * self.given) / sizes
+        spread = self.credit * 2 * _sums(p * (1 - p)) / sizes + (1 - self.credit) / 2
+        return _with_mean(dice), _with_mean(spread + 1 / np.sqrt(sizes + 1))  # a pixel of outline
+
+
+def trial_errors(fit: Fit, truths: np.ndarray) -> tuple[float, ...]:
+    """A row of `Errors`, given the true maps ``(labels, *image)`` of the object and its parts."""
+    expectation = Expectation.of(fit)
+    if len(truths) == 1:  # the truth does not tell parts apart
+        expectation = expectation.merged()
+    given, (dice, spread) = expectation.given, expectation.dice()
+    truths = truths[1:] if len(given) > 1 else truths[:1]
+    sizes = _sums(given) + _sums(truths)
+    true = 2 * _sums(given & truths[:, *fit.window]) / sizes.clip(1)
+    return tuple((np.abs(_with_mean(true) - dice) / spread).tolist())
+
+
+def margins(errors: Sequence[Sequence[float]]) -> np.ndarray:
+    """The conformal quantile of each column: a new error is no larger, with `COVERAGE`."""
+    if len(errors) < FEWEST_TRIALS:
+        return np.array([USUAL_MARGIN])
+    return np.sort(errors, 0)[math.ceil(COVERAGE * (len(errors) + 1)) - 1]
+
+
+def _sums(maps: np.ndarray) -> np.ndarray:
+    return maps.reshape(len(maps), -1).sum(1, float)
+
+
+def _with_mean(values: np.ndarray) -> np.ndarray:
+    return np.r_[values.mean(), values]

@@ -1,0 +1,1 @@
+"""The prior in other frameworks. Each module imports its host, and nothing else imports that."""
