@@ -15,7 +15,7 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from sections import commands, cuts, files, fitting, hosts, studies, training
+from sections import commands, cuts, files, fitting, hosts, quality, studies, training
 from sections.inputs import Inputs
 from sections.table import Table
 
@@ -30,6 +30,7 @@ SECTIONS = {
         fitting.volumes,
         hosts.photos,
         hosts.maps,
+        quality.quality,
         cuts.cuts,
         hosts.tracking,
         files.files,

@@ -140,7 +140,7 @@ def test_a_damaged_record_of_errors_is_refused(prior, tmp_path):
 def test_any_prior_will_do(prior, animals):
     assert assess(animals[35], protocol_only(prior)).dice == assess(animals[35], prior).dice
     own = Templates(animals[:30])
-    assert assess(animals[3], own).dice > assess(disc(), own).dice
+    assert assess(animals[3], own).dice > assess(disc((120, 160), (60, 80), 30), own).dice
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def names_in(namespace):
 
 
 MODULES = [sp, sp.adapters, sp.datasets, sp.evaluation, sp.io, sp.models, sp.plot, sp.testing]
+MODULES += [sp.report]
 
 
 @pytest.mark.parametrize("namespace", [*MODULES, sp.Prior, sp.Fit], ids=lambda n: n.__name__)

@@ -1,5 +1,7 @@
 """A U-Net learns from 5 labelled pictures and 80 unlabelled ones. It needs the extra `torch`.
 
+A post hides a fifth of each animal, and the truth is the whole animal.
+
 The prior sees only the 5 masks. After a start on the labelled pictures, copies of the network go on
 for the same number of steps: with those alone, with its own outputs as labels, and with the shape
 loss. Each run has other pictures and other first weights.
@@ -43,20 +45,26 @@ class UNet(nn.Module):
         features = maps.pop()
         for layer in self.up:
             features = layer(torch.cat([interpolate(features, scale_factor=2), maps.pop()], 1))
-        return self.head(features)
+        return 4 * self.head(features)  # confident within few steps
+
+
+def supervised(logits, masks):
+    """Cross-entropy and soft Dice, as is usual."""
+    soft = logits.sigmoid()
+    return cross_entropy(logits, masks) + 1 - 2 * (soft * masks).sum() / (soft + masks).sum()
 
 
 def self_training(logits):
     return cross_entropy(logits, (logits > 0).float())
 
 
-def learn(network, images, masks, steps, unlabelled_loss=None):
-    rng, optimiser = np.random.default_rng(0), torch.optim.Adam(network.parameters(), 0.003)
+def learn(network, images, masks, steps, rate, unlabelled_loss=None):
+    rng, optimiser = np.random.default_rng(0), torch.optim.Adam(network.parameters(), rate)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         known, others = rng.integers(LABELLED, size=2), LABELLED + rng.integers(UNLABELLED, size=2)
         mirror = [-1] * rng.integers(2)
-        loss = cross_entropy(network(images[known].flip(mirror)), masks[known].flip(mirror))
+        loss = supervised(network(images[known].flip(mirror)), masks[known].flip(mirror))
         if unlabelled_loss:
             loss = loss + unlabelled_loss(network(images[others]))
         optimiser.zero_grad()
@@ -77,16 +85,18 @@ def run(seed, steps):
     torch.manual_seed(seed)
     shapes = sp.datasets.animals(LABELLED + UNLABELLED + TESTED, size=SIZE, rng=seed)
     rng = np.random.default_rng(seed)
-    photos = np.array([sp.datasets.scene(shape, rng=rng).image for shape in shapes])
+    photos = np.array([sp.datasets.scene(shape, occlusion=0.2, rng=rng).image for shape in shapes])
     images = torch.from_numpy(photos).permute(0, 3, 1, 2) / 64 - 2
     masks = torch.from_numpy(np.array(shapes))[:, None].float()
-    start = learn(UNet(), images, masks, steps)
+    start = learn(UNet(), images, masks, steps, 0.003)
     losses = {
         "labels alone": None,
         "self-training": self_training,
         "shape loss": ShapeLoss(sp.train(shapes[:LABELLED], progress=False)),
     }
-    networks = {n: learn(deepcopy(start), images, masks, steps, loss) for n, loss in losses.items()}
+    networks = {
+        n: learn(deepcopy(start), images, masks, steps, 0.001, loss) for n, loss in losses.items()
+    }
     return {n: mean_dice(net, images[-TESTED:], masks[-TESTED:]) for n, net in networks.items()}
 
 

@@ -144,7 +144,7 @@ def test_each_organ_of_a_label_map_has_its_prior(run, fill, prior, animals, gapp
     assert "no label is called animal" in run("score", "priors", "masks", status=1).stderr
     describe("masks", ".png", animal=3, egg=7, other=9)
     run("refine", "priors", "masks", "-o", "out", "--report", "r.html", "--truth", "masks")
-    assert [row["organ"] for row in rows_of("out/changes.csv")] == ["animal", "7"]
+    assert [row["organ"] for row in rows_of("out/changes.csv")] == ["animal", "'7"]
     assert [case["truth"]["input"] for case in read_page("r.html")] == [[1, 0]] * 2
     repaired = np.array(Image.open("out/body.png"))
     assert dice(repaired[:120] == 3, animals[35]) > dice(gappy, animals[35]) + 0.03
