@@ -42,7 +42,7 @@ class Expectation(NamedTuple):
 
     def merged(self) -> "Expectation":
         """With the parts as one."""
-        given, probability = self.given.any(0), self.probability.sum(0)
+        given, probability = self.given.max(0), self.probability.sum(0)
         return self._replace(given=given[None], probability=probability[None])
 
     def dice(self, areas: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -103,7 +103,7 @@ class Judge:
         if truth and reader.reading.get("instances"):
             raise click.UsageError("--truth takes one object a file, and so no --instances")
         given = {name: value for name, value in settings.items() if value is not None}
-        photos, truths = (path and Partners(path) for path in (images, truth))
+        photos, truths = (Partners(path) if path else None for path in (images, truth))
         return cls(reader, photos, truths, bool(page), spacing, given)
 
     def __getstate__(self) -> dict[str, Any]:

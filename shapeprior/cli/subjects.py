@@ -55,7 +55,7 @@ class Reader:
         """Loads the priors at once, so that a bad one stops the command."""
         from ..integrations.nnunet import Results
 
-        if (results := source and Results.at(source)) and "label" in reading:
+        if (results := Results.at(source) if source else None) and "label" in reading:
             ids = {folded(name): id_ for name, id_ in results.ids.items()}
             reading = reading | {"label": [ids.get(folded(n), n) for n in reading["label"]]}
         reader = cls(prior_path.absolute(), os.urandom(8), reading, results)

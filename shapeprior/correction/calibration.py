@@ -60,8 +60,8 @@ def calibrated(
     errors = []
     for fold in range(min(FOLDS, len(cases))):  # each is judged by weights that never saw it
         blind = learn(case for index, case in enumerate(cases) if index % FOLDS != fold)
-        for seen, answer, true in answered[fold::FOLDS]:
-            row = trial_errors(fit_of(seen, adapted(answer, blind)), true)
+        for seen, answer, maps in answered[fold::FOLDS]:
+            row = trial_errors(fit_of(seen, adapted(answer, blind)), maps)
             errors.append(tuple(np.resize(row, 1 + parts).tolist()))
     if len(errors) < FEWEST_TRIALS:
         errors += record.dice_errors

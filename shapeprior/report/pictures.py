@@ -27,7 +27,7 @@ def picture_of(
 ) -> str:
     """A WebP file in Base64. A volume has a row for each plane through its gravest fault."""
     window = windows.bounds((observed > 0) | (repaired > 0)) or windows.whole(observed.shape)
-    margin = (windows.shape_of(window) * pixel).max() / pixel / 8
+    margin = (pixel * windows.shape_of(window)).max() / pixel / 8
     window = windows.clipped(windows.grown(window, margin), observed.shape)
     rows = []
     for plane in _planes(doubt, window):
@@ -57,7 +57,7 @@ def _row(
     *maps: np.ndarray, labels: list[int], photo: np.ndarray | None, pixel: np.ndarray
 ) -> np.ndarray:
     observed, repaired, doubt = maps
-    size = doubt.shape * pixel
+    size = pixel * doubt.shape
     shape = tuple(np.rint(SIDE * size / size.max()).clip(1).astype(int).tolist())
     ground = np.zeros((*shape, 3), np.float32) if photo is None else _exposed(photo, shape)
     panels = [] if photo is None else [ground]

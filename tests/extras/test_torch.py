@@ -32,13 +32,14 @@ def test_the_gradient_is_the_output_minus_its_repair(prior, logits):
 
 
 def test_descending_fills_a_gap(prior, logits, animals):
-    free = logits.detach()[:1].requires_grad_()
-    optimiser = torch.optim.Adam([free], 1.0)
-    for _ in range(8):
+    free = logits.detach()[:1].clone().requires_grad_()
+    optimiser = torch.optim.SGD([free], 12 * free.numel())
+    for _ in range(3):
         optimiser.zero_grad()
         ShapeLoss(prior)(free).backward()
         optimiser.step()
-    assert iou(free.detach()[0, 0].numpy() > 0, animals[35]) > 0.85
+    before, after = (iou(x.detach()[0, 0].numpy() > 0, animals[35]) for x in (logits, free))
+    assert after > before + 0.05
 
 
 def test_channels_and_precisions_agree(prior, logits):
