@@ -14,7 +14,9 @@ Errors = tuple[tuple[float, ...], ...]
 
 COVERAGE = 0.9  # of an interval
 FEWEST_TRIALS = round(COVERAGE / (1 - COVERAGE))  # with fewer, no rank gives that coverage
-USUAL_MARGIN = 2.0  # spreads, for a prior without enough trials: the usual two sigmas
+# Both were chosen on three U-Nets' outputs for chests, cells and heads; no script refits them.
+OPTIMISM = 0.5  # of the share in doubt: real outputs are worse than the corrector expects
+USUAL_MARGIN = 0.4  # spreads, for a prior without enough trials
 
 
 class Expectation(NamedTuple):
@@ -48,14 +50,16 @@ class Expectation(NamedTuple):
     def dice(self, areas: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The expected Dice and its spread: of the mean over the parts, then of each.
 
-        The spread is the share of the part that is in doubt, since neighbouring pixels err
-        together. `areas` are the input's, if some of it lies beyond the fit's window.
+        The spread is the root of the share of the part that is in doubt. `areas` are the input's,
+        if some of it lies beyond the fit's window.
         """
         p = self.probability
         sizes = (_sums(self.given) if areas is None else areas) + _sums(p) + 1e-9
-        dice = self.credit * 2 * _sums(p * self.given) / sizes
-        spread = self.credit * 2 * _sums(p * (1 - p)) / sizes + (1 - self.credit) / 2
-        return _with_mean(dice), _with_mean(spread + 1 / np.sqrt(sizes + 1))  # a pixel of outline
+        overlap, doubt = (2 * _sums(p * other) / sizes for other in (self.given, 1 - p))
+        dice = self.credit * (overlap - OPTIMISM * doubt).clip(0)
+        outline = 1 / np.sqrt(sizes + 1)  # about a pixel of it is always in doubt
+        spread = np.sqrt(self.credit * doubt + (1 - self.credit) / 2 + outline)
+        return _with_mean(dice), _with_mean(spread)
 
 
 def trial_errors(fit: Fit, truths: np.ndarray) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ import shapeprior as sp
 from shapeprior.adapters import assess, refine
 from shapeprior.adapters.quality.reasons import Wording, _faults
 from shapeprior.correction.errors import Errors
-from shapeprior.dice import USUAL_MARGIN, margins
+from shapeprior.dice import OPTIMISM, USUAL_MARGIN, margins
 from shapeprior.report.comparison import dice
 
 
@@ -49,7 +49,8 @@ def test_it_reads_the_one_answer_that_the_repair_is_made_of(prior, animals):
     assert_array_equal(found.repair.mask, repair.mask)
     assert_array_equal(found.observed, seen)
     p = repair.probability
-    assert found.parts == {1: pytest.approx(2 * p[seen].sum() / (seen.sum() + p.sum()), abs=1e-3)}
+    shared = p[seen].sum() - OPTIMISM * (p * (1 - p)).sum()
+    assert found.parts == {1: pytest.approx(2 * shared / (seen.sum() + p.sum()), abs=1e-3)}
     assert_allclose(found.doubt, np.abs(seen - p), atol=1e-3)
     assert "of the object is missing" in found.reasons[0]
     assert assess(seen, prior, max_change=0.01).dice == found.dice
