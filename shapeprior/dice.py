@@ -10,7 +10,7 @@ from .kernels.logistic import sigmoid
 from .protocol import Fit
 
 Errors = tuple[tuple[float, ...], ...]
-"""For each trial, how far the mean Dice and each part's were off, in units of their spread."""
+"""For each trial, the true less the expected Dice, of the mean and of each part, in spreads."""
 
 COVERAGE = 0.9  # of an interval
 FEWEST_TRIALS = round(COVERAGE / (1 - COVERAGE))  # with fewer, no rank gives that coverage
@@ -71,14 +71,16 @@ def trial_errors(fit: Fit, truths: np.ndarray) -> tuple[float, ...]:
     truths = truths[1:] if len(given) > 1 else truths[:1]
     sizes = _sums(given) + _sums(truths)
     true = 2 * _sums(given & truths[:, *fit.window]) / sizes.clip(1)
-    return tuple((np.abs(_with_mean(true) - dice) / spread).tolist())
+    return tuple(((_with_mean(true) - dice) / spread).tolist())
 
 
-def margins(errors: Sequence[Sequence[float]]) -> np.ndarray:
-    """The conformal quantile of each column: a new error is no larger, with `COVERAGE`."""
+def bias_and_margin(errors: Sequence[Sequence[float]]) -> np.ndarray:
+    """Of each column: the median, and the conformal quantile of the distances from it."""
     if len(errors) < FEWEST_TRIALS:
-        return np.array([USUAL_MARGIN])
-    return np.sort(errors, 0)[math.ceil(COVERAGE * (len(errors) + 1)) - 1]
+        return np.array([[0], [USUAL_MARGIN]])
+    bias = np.median(errors, 0)
+    distances = np.sort(np.abs(errors - bias), 0)
+    return np.stack([bias, distances[math.ceil(COVERAGE * (len(errors) + 1)) - 1]])
 
 
 def _sums(maps: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import shapeprior as sp
 from shapeprior.adapters import assess, refine
 from shapeprior.adapters.quality.reasons import Wording, _faults
 from shapeprior.correction.errors import Errors
-from shapeprior.dice import OPTIMISM, USUAL_MARGIN, margins
+from shapeprior.dice import OPTIMISM, USUAL_MARGIN, bias_and_margin
 from shapeprior.report.comparison import dice
 
 
@@ -111,9 +111,10 @@ def test_the_words_for_faults():
 
 def test_the_margin_is_the_conformal_quantile():
     errors = np.random.default_rng(0).exponential(size=(2000, 20))
-    held = [row[0] <= margins(row[1:, None])[0] for row in errors]
+    found = np.array([bias_and_margin(row[1:, None])[:, 0] for row in errors])
+    held = np.abs(errors[:, 0] - found[:, 0]) <= found[:, 1]
     assert np.mean(held) == pytest.approx(0.9, abs=0.02)
-    assert margins(errors[:8]) == USUAL_MARGIN
+    assert bias_and_margin(errors[:8]).tolist() == [[0], [USUAL_MARGIN]]
 
 
 def test_calibration_widens_intervals_for_faults_that_no_shape_shows(prior, animals, tmp_path):

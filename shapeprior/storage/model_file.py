@@ -109,7 +109,6 @@ def _record(fields: dict[str, Any], arrays: dict[str, np.ndarray], ndim: int) ->
     _require(int(fields["shapes"]) > 0)
     trials = fields.get("dice_errors", ())
     errors = tuple(_vector(row, 1 + max(len(fields["labels"]), 1)) for row in trials)
-    _require(all(min(row) >= 0 for row in errors))
     return Record(
         int(fields["shapes"]),
         bool(fields["needs_spacing"]),

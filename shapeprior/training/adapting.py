@@ -44,7 +44,9 @@ def adaptation_of(
     weights = learn_weights(((answer, truths) for _, answer, truths in trials), labels)
     fit_of = Results(corrector.fitter, tuple(range(1, labels))).corrected
     errors = (trial_errors(fit_of(seen, adapted(a, weights)), true) for seen, a, true in trials)
-    return {"adaptation": weights, "dice_errors": tuple(errors)}
+    # Simulated errors tell how far off the expected Dice may be, but not to which side.
+    mirrored = (as_floats(sign * np.array(row)) for row in errors for sign in (1, -1))
+    return {"adaptation": weights, "dice_errors": tuple(mirrored)}
 
 
 def _trials(

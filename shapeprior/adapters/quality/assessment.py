@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...affines import in_space
-from ...dice import Expectation, margins
+from ...dice import Expectation, bias_and_margin
 from ...geometry import windows
 from ...geometry.orientation import Orientation
 from ...geometry.windows import Window
@@ -144,7 +144,9 @@ def assess(
         labels = traits.labels or labels
     else:
         dice, spread = expectation.dice(seen.areas if has_parts else np.array([seen.area]))
-        reach = spread * margins(traits.dice_errors)[: len(dice)]
+        bias, reach = spread * bias_and_margin(traits.dice_errors)[:, : len(dice)]
+        shifted = (dice + bias * (dice > 0)).clip(0, 1)[1:]  # an absent part stays at 0
+        dice = np.r_[shifted.mean(), shifted]
     ends = np.clip([dice - reach, dice + reach], 0, 1).T.tolist()
     interval, *intervals = ((low, high) for low, high in ends)
     review = bool(fit.status != "ok" or interval[0] < min_dice or repair.absent or repair.others)
