@@ -40,7 +40,9 @@ class Expectation(NamedTuple):
         if fit.parts and (seen := fit.parts.observed) is not None:
             given = given & np.equal.outer(np.arange(len(seen)), seen.argmax(0))
             probability = probability * fit.part_shares(fit.parts.grid_log_shares, is_ok)
-        return cls(given, probability, votes != 0, 1.0 if is_ok else 2 * (fit.confidence or 0))
+        return cls(
+            given, probability, votes != 0, 1.0 if is_ok else min(2 * (fit.confidence or 0), 1)
+        )
 
     def merged(self) -> "Expectation":
         """With the parts as one."""

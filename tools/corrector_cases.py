@@ -17,7 +17,8 @@ from shapeprior.geometry.resample import blur, resized
 from shapeprior.io import read_image
 from shapeprior.registration.observation import Observation
 
-UNSEEN_CLASSES = slice(2, None, 6)  # of the photographed ones: kept for benchmarks/gate.py
+KINDS = 170  # that the network learns from; later ones are new to it
+UNSEEN_CLASSES = slice(2, None, 6)  # of the photographed ones: kept for those, and for the gate
 
 
 @dataclass
@@ -39,9 +40,9 @@ class Kind:
         )
 
 
-def photographed_classes(folder):
+def photographed_classes(folder, are_unseen):
     classes = sorted(path for path in folder.iterdir() if path.is_dir())
-    return [one for one in classes if one not in classes[UNSEEN_CLASSES]]
+    return [one for one in classes if (one in classes[UNSEEN_CLASSES]) == are_unseen]
 
 
 def kind_of(number, folder):
@@ -57,7 +58,7 @@ def kind_of(number, folder):
     known = rng.choice([1, 3, 6, 12, 24, 40, 60], p=[0.03, 0.03, 0.04, 0.1, 0.3, 0.35, 0.15])
     photos = []
     if number % 5 in (0, 2):
-        classes = photographed_classes(folder)
+        classes = photographed_classes(folder, number >= KINDS)
         path = classes[(2 * (number // 5) + number % 5 // 2) % len(classes)]
         order, known = rng.permutation(32), min(known, 22)
         masks = [np.uint8(sp.read_mask(file)) for file in sorted((path / "masks").iterdir())]

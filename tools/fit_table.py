@@ -1,28 +1,38 @@
 """Refit shapeprior/registration/fitted.json on the kinds of object that the corrector learns from.
 
-    python tools/fit_table.py WORK
+    python tools/fit_table.py FITTING WORK [NAME ...]
 
-WORK is the folder of tools/train_corrector.py. Each number in turn is made half as large again, or
-two thirds as large, and the change is kept if it gains more than its standard error.
+The folders are those of tools/train_corrector.py. Each weight in turn is made half as large again,
+or two thirds as large, and the change is kept if it gains 0.001 and more than its standard error.
+The shipped networks learned from predictions under the old weights, so train them again after a
+change. The verdict's two thresholds are chosen last, on kinds that the corrector never saw.
 """
 
 import argparse
 import json
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from corrector_cases import draw_case
+from corrector_cases import KINDS, draw_case
 from joblib import Parallel, delayed
-from train_corrector import prepared
+from train_corrector import prepare, prepared
 
+from shapeprior.correction.corrector import Corrector
 from shapeprior.correction.errors import Errors
 from shapeprior.geometry import windows
 from shapeprior.geometry.overlap import overlap
+from shapeprior.inference.results import Results
 from shapeprior.registration import fitted
 
 OF_COMPLETION = {"far", "near", "reach", "guess", "ridge", "bandwidth"}
-KINDS, CASES = range(60), 6
+OF_VERDICT = ("least_belonging", "least_soundness")
+SEEN, CASES = range(60), 6
+UNSEEN, VERDICTS = range(KINDS, KINDS + 18), 70
+HARM = 3  # the cost of overlap that a repair loses, against the worth of what it gains;
+# and as much again if the mask was sound
+WRONG_STATUS = 0.15  # in overlap
 
 
 def scores(number, work, tables, of_completion):
@@ -55,21 +65,68 @@ def scores(number, work, tables, of_completion):
     return np.array(rows)
 
 
+def outcomes(number, options):
+    """For each case: the network's two verdicts, the right status, and what a repair would gain."""
+    if not (options.work / f"kind_{number}.pickle").exists():
+        prepare(number, None, options)
+    (kind, prior), rng = prepared(number, options.work), np.random.default_rng(number)
+    others = [prepared(n, options.work)[0].unseen[0] for n in SEEN[:16]]
+    vars(fitted.FITTED).update(least_belonging=-1, least_soundness=2)
+    corrector, rows = Corrector(prior.fitter, prior.record), []
+    for _ in range(VERDICTS if prior.ndim == 2 else 0):
+        case = draw_case(kind, others, rng)
+        if case and len(case.truths) < 2 and (answer := corrector.correct(case.seen, None, None)):
+            mask = Results(prior.fitter, prior.labels).corrected(case.seen, answer).mask
+            before, after = (
+                sum(overlap(one, truth > 0) for truth in case.truths)
+                for one in (case.seen.values > 0, mask)
+            )
+            # A mask that is turned inside out is changed, however sound it then is.
+            soundness = answer.soundness[0].min() * (not answer.query.facts.is_inverted)
+            belongs = np.nan if case.belongs is None else case.belongs
+            rows.append([answer.belongs, soundness, belongs, after - before, before])
+    return np.reshape(rows, (-1, 5))
+
+
+def thresholds(options):
+    """The pair that is worth most, among tenths."""
+    rows = Parallel(options.jobs)(delayed(outcomes)(number, options) for number in UNSEEN)
+    belongs, soundness, should_belong, gain, before = np.vstack(rows).T
+    np.save(options.work / "outcomes.npy", np.vstack(rows))
+
+    harm = np.where(before > 0.98, HARM**2, HARM)
+
+    def worth(pair):
+        is_ok = belongs > pair[0]
+        gained = np.where(is_ok & (soundness <= pair[1]), np.minimum(gain, harm * gain), 0)
+        return gained.mean() - WRONG_STATUS * np.mean(is_ok == 1 - should_belong)
+
+    best = max(product(np.arange(1, 10) / 10, repeat=2), key=worth)
+    return dict(zip(OF_VERDICT, map(float, best), strict=True))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("fitting", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("names", nargs="*", help="the numbers to refit; by default all")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     table = asdict(fitted.FITTED)
-    for name in options.names or list(table):
+    names, file = options.names or list(table), Path(fitted.__file__).with_suffix(".json")
+    for name in (name for name in names if name not in OF_VERDICT):
         tables = [table | {name: float(f"{table[name] * step:.2g}")} for step in (1, 1.5, 1 / 1.5)]
-        kinds = (delayed(scores)(n, options.work, tables, name in OF_COMPLETION) for n in KINDS)
+        kinds = (delayed(scores)(n, options.work, tables, name in OF_COMPLETION) for n in SEEN)
         found = np.hstack(Parallel(options.jobs)(kinds))
         gains = found - found[0]
-        table = tables[np.argmax(gains.mean(1) - gains.std(1) / np.sqrt(gains.shape[1]))]
+        doubt = np.maximum(gains.std(1) / np.sqrt(gains.shape[1]), [0, 0.001, 0.001])
+        table = tables[np.argmax(gains.mean(1) - doubt)]
         print(f"{name}: {table[name]}, from overlaps {found.mean(1).round(4)}", flush=True)
-        Path(fitted.__file__).with_suffix(".json").write_text(json.dumps(table, indent=1) + "\n")
+        file.write_text(json.dumps(table, indent=1) + "\n")
+    if set(names) & set(OF_VERDICT):
+        vars(fitted.FITTED).update(table)
+        print(chosen := thresholds(options))
+        file.write_text(json.dumps(table | chosen, indent=1) + "\n")
 
 
 if __name__ == "__main__":

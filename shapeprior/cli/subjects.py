@@ -121,27 +121,9 @@ class Reader:
 
     def one(self, path: Path) -> tuple[Subject, Form]:
         """The one mask or probability map of a file, and the form in which to write its repair."""
-        import numpy as np
-
-        from ..inputs import as_prediction
-        from ..io.annotations import is_annotation
-        from ..io.options import Options
-        from ..io.predictions import read_prediction
-
-        prior = self.prior
-        if self.results or is_annotation(path):
-            mask, form = mask_in(path, prior, self.reading)
-            return Subject(self._softened(mask, form), prior), form
-        form, values = read_prediction(path, Options.of(**self.reading))
-        if values is None:
-            return Subject(mask_of(form, prior, self.reading), prior), form
-        known = ~np.isnan(values)
-        values = as_prediction(np.nan_to_num(values), str(path), prior.ndim, prior.labels)
-        stated = form.raster.space.spacing if form.raster else None
-        spacing = stated and stated[-prior.ndim :]
-        return Subject(
-            Mask(path.name, values, None if known.all() else known, spacing), prior
-        ), form
+        read = mask_in if self.results else read_output
+        mask, form = read(path, self.prior, self.reading)
+        return Subject(self._softened(mask, form), self.prior), form
 
     def organs(self, path: Path) -> tuple[Iterator[Subject], Form]:
         """Each prior's share of a label map, which is read once."""
@@ -210,6 +192,27 @@ class Reader:
             parts[~np.isin(ids, form.meaning.labels)] = 0
         inside = parts.sum(0).clip(0, 1)
         return mask._replace(pixels=np.stack([1 - inside, *parts]) if has_parts else inside)
+
+
+def read_output(path: Path, prior: sp.Prior, reading: dict[str, Any]) -> tuple[Mask, Form]:
+    """A segmenter's mask or probabilities, and the form of its file."""
+    import numpy as np
+
+    from ..inputs import as_prediction
+    from ..io.annotations import is_annotation
+    from ..io.options import Options
+    from ..io.predictions import read_prediction
+
+    if is_annotation(path):
+        return mask_in(path, prior, reading)
+    form, values = read_prediction(path, Options.of(**reading))
+    if values is None:
+        return mask_of(form, prior, reading), form
+    known = ~np.isnan(values)
+    values = as_prediction(np.nan_to_num(values), str(path), prior.ndim, prior.labels)
+    stated = form.raster.space.spacing if form.raster else None
+    spacing = stated and stated[-prior.ndim :]
+    return Mask(path.name, values, None if known.all() else known, spacing), form
 
 
 def picked(labels: np.ndarray, ids: tuple[int, ...]) -> np.ndarray:

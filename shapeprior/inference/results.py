@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import ndimage as ndi
 
-from ..correction.network import Answer, at_votes
+from ..correction.network import BELIEVED, Answer, at_votes
 from ..geometry import windows
 from ..geometry.resample import block_matrix, warp
 from ..geometry.windows import Window
@@ -25,7 +26,7 @@ def verdict(answer: Answer | None) -> Status:
     """Whether an observation shows the prior's object. Every call's `status` is this."""
     if answer is None:
         return "empty"
-    return "ok" if answer.belongs > 0.5 else "poor_fit"
+    return "ok" if answer.is_object else "poor_fit"
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,14 @@ class Results:
             labels = zip(answer.log_odds, query.seen.label_votes(inner), strict=True)
             whole, *of_parts = (at_votes(render(a), render(b), votes) for (a, b), votes in labels)
             log_odds = windows.pasted(whole, here, windows.shape_of(window), -MAX_LOG_ODDS)
+            if answer.is_sound:  # then so is whatever part of it reaches beyond the canvas
+                pieces = ndi.label(seen.values[window] > 0)[0]
+                joined = np.isin(pieces, pieces[(log_odds > 0) & (pieces > 0)])
+                log_odds[joined & (log_odds < -BELIEVED)] = BELIEVED
             if parts and of_parts:
                 shares = np.ones((len(of_parts), *log_odds.shape), np.float32)
+                if seen.parts is not None:
+                    shares += seen.parts[:, *window]
                 shares[:, *here] = sigmoid(np.array(of_parts)) + np.float32(1e-9)
                 parts = replace(parts, corrected=shares)
         else:

@@ -7,7 +7,7 @@ from importlib import resources
 
 @dataclass
 class Table:
-    """Weights of pose search, of fitting and of completion."""
+    """Weights of pose search, of fitting and of completion, and the verdict's two thresholds."""
 
     area: float
     """Of a cell of the object under a shape, against a cell's length of edge."""
@@ -37,6 +37,10 @@ class Table:
     """Of a cell of the evidence that agrees with it."""
     doubt: float
     """The likelihood of a vote if it is wrong, against that if it is right."""
+    least_belonging: float
+    """The probability of being the prior's object, below which a fit is "poor_fit"."""
+    least_soundness: float
+    """The probability of having no fault, from which a mask is left as it is."""
     far: float
     """In completion: of any known cell."""
     near: float

@@ -65,5 +65,5 @@ def _trials(
         truth = errors.one_hot(labels)
         output = errors.draw() if trial % 4 else truth
         seen = Observation.of_classes(output, as_floats(pixel))
-        if (answer := corrector.correct(seen, None, None)) and answer.belongs > 0.5:
+        if (answer := corrector.correct(seen, None, None)) and answer.is_object:
             yield seen, answer, np.stack([1 - truth[0], *truth[1:]]) > 0
