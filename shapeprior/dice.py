@@ -15,7 +15,7 @@ Errors = tuple[tuple[float, ...], ...]
 COVERAGE = 0.9  # of an interval
 FEWEST_TRIALS = round(COVERAGE / (1 - COVERAGE))  # with fewer, no rank gives that coverage
 # Both were chosen on three U-Nets' outputs for chests, cells and heads; no script refits them.
-OPTIMISM = 0.5  # of the share in doubt: real outputs are worse than the corrector expects
+OPTIMISM = 0.25  # of the share in doubt: real outputs are worse than the corrector expects
 USUAL_MARGIN = 0.4  # spreads, for a prior without enough trials
 
 
