@@ -7,6 +7,8 @@ from .instances import Instance as Instance
 from .instances import Instances as Instances
 from .level_sets.segment import Evolution as Evolution
 from .level_sets.segment import level_set as level_set
+from .quality.assessment import Assessment as Assessment
+from .quality.assessment import assess as assess
 from .result import Segmentation as Segmentation
 from .shape_term import ShapeTerm as ShapeTerm
 from .splitting.split import split as split

@@ -17,7 +17,7 @@ from ..batch import run_batch
 from ..masks import Mask, mask_of
 from ..messages import counted
 from ..paths import Partners
-from ..repairs import read_output
+from ..subjects import read_output
 from ..tables import write_csv
 from ..workers import Loader, loader
 
