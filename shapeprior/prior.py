@@ -172,8 +172,9 @@ class Prior:
         if (answer := self._correct(seen, box, init)) is None:
             return self._results.empty(seen)
         answer = adapted(answer, self.record.adaptation)
+        is_calibrated = self.trust and self.record.adaptation
         # A calibrated prior knows better: its segmenter's errors may look sound.
-        return self._results.corrected(seen, answer if self.trust else answer.harmless())
+        return self._results.corrected(seen, answer if is_calibrated else answer.harmless())
 
     @takes_affine
     def project(

@@ -41,9 +41,11 @@ def adaptation_of(
     """The record's fields from simulated errors on shapes that the model has not learned from."""
     trials = list(_trials(corrector, unseen, rng))
     labels = len(unseen[0].scene.counts) - 1
-    weights = learn_weights(((answer, truths) for _, answer, truths in trials), labels)
+    weights = learn_weights(((a, true) for _, a, true in trials if not a.is_sound), labels)
     fit_of = Results(corrector.fitter, tuple(range(1, labels))).corrected
-    errors = (trial_errors(fit_of(seen, adapted(a, weights)), true) for seen, a, true in trials)
+    errors = (
+        trial_errors(fit_of(seen, adapted(a, weights).harmless()), true) for seen, a, true in trials
+    )
     # Simulated errors tell how far off the expected Dice may be, but not to which side.
     mirrored = (as_floats(sign * np.array(row)) for row in errors for sign in (1, -1))
     return {"adaptation": weights, "dice_errors": tuple(mirrored)}
