@@ -37,7 +37,12 @@ def test_nothing_is_lost(file, tmp_path):
             expected.pop("gallery")["suspects"],
             {"gallery", "gallery_parts", "model/remembered"},
         )
-        expected["record"] |= {"adaptation": [], "orientation": None, "placement": None}
+        expected["record"] |= {
+            "adaptation": [],
+            "dice_errors": [],
+            "orientation": None,
+            "placement": None,
+        }
     assert header_of(again) == expected | {"version": archive.VERSION}
     with np.load(file) as before, np.load(again) as after:
         assert after.keys() - migrated == before.keys() - migrated

@@ -19,6 +19,8 @@ from shapeprior.registration.observation import Observation
 
 KINDS = 170  # that the network learns from; later ones are new to it
 ON_GRIDS = range(1000, 1030)  # and these, which have many shapes and no pose
+OTHER_MODELS = range(2000, 2020)  # and these, whose predictions are softer or harder
+SLENDER = range(3000, 3008)  # and these volumes, which a lost slice can sever
 UNSEEN_CLASSES = slice(2, None, 6)  # of the photographed ones: kept for those, and for the gate
 
 
@@ -30,11 +32,13 @@ class Kind:
     has_pose: bool = True
     outputs: list = field(default_factory=list)
     """Real segmenters' logits, each with its truth."""
+    model: sp.models.Model = field(default_factory=lambda: sp.models.ShapeOdds(rounds=5))
 
     def train(self):
         return sp.train(
             self.training,
-            model=sp.models.ShapeOdds(rounds=5),
+            model=self.model,
+            augment=isinstance(self.model, sp.models.ShapeOdds),
             align="auto" if self.has_pose else "none",
             spacing=self.spacing,
             groups=[0] * len(self.training),  # so that none is held out
@@ -49,6 +53,10 @@ def photographed_classes(folder, are_unseen):
 def kind_of(number, folder):
     """Photographed, limbed and lobed kinds take turns; every 17th is of volumes."""
     rng = np.random.default_rng(number)
+    if number in SLENDER:
+        return _slender(number, rng)
+    if number in OTHER_MODELS:
+        return _with_another_model(number, rng)
     if number in ON_GRIDS:
         return _on_a_grid(number, rng)
     if number % 17 == 16:
@@ -83,6 +91,35 @@ def kind_of(number, folder):
     masks = _with_common_parts(masks, known)
     outputs = _real_outputs(masks, known, photos, None, rng) if has_pose else []
     return Kind(masks[:known], masks[known:], None, has_pose, outputs)
+
+
+def _with_another_model(number, rng):
+    """Mostly on a small grid without pose."""
+    ndim, has_pose, known = 3 if number % 7 == 0 else 2, number % 3 == 1, rng.integers(12, 40)
+    species = Lobed(rng, (96, 96) if ndim == 2 else (32, 32, 32), 1, 1)
+    species.lobes, species.turn = species.lobes[: rng.choice([1, 9])], 5
+    masks = _members(species, rng, known + 20)
+    if not has_pose:
+        shape = rng.integers(16, 40, 2) if ndim == 2 else rng.integers(10, 20, 3)
+        masks = [scaled(_cropped(one, rng.uniform(0.05, 0.4)), shape) for one in masks]
+    pca = sp.models.PCA(
+        rng.choice(["log-odds", "probabilities"]).item(),
+        rng.choice(["distance", "gaussian"]).item(),
+    )
+    model = pca if number % 4 else sp.models.KDE()
+    return Kind(masks[:known], masks[known:], None, has_pose, model=model)
+
+
+def _slender(number, rng):
+    spacing = [(1.5, 1.5, 1.5), (2.0, 1.0, 1.0), (1.0, 4.0, 1.0)][number % 3]
+    if number % 2:
+        masks = sp.datasets.organs(24, spacing=spacing, rng=rng)
+    else:
+        species = Lobed(rng, tuple(int(56 / size) for size in spacing), spacing, 1)
+        species.places *= np.float32([2.2, 0.9, 2.2])[:, None, None, None]
+        masks = _members(species, rng, 24)
+    masks = _with_common_parts([one.clip(0, 1 + number % 4 // 3) for one in masks], 12)
+    return Kind(masks[:12], masks[12:], spacing, model=sp.models.ShapeOdds(factors=16, rounds=3))
 
 
 def _on_a_grid(number, rng):
@@ -200,6 +237,8 @@ def draw_case(kind, others, rng):
             output = errors.one_hot(
                 (errors.patchy if rng.random() < 0.65 else errors.speckled)(truth)
             )
+        elif is_spoiled and ndim == 3 and rng.random() < 0.35:
+            output = errors.one_hot(truth * ~errors.bar())
         elif not is_spoiled and rng.random() < 0.45:
             output = errors.unsure(output)
     if is_inverted := what == "inverted" and classes == 2 and kind.has_pose:

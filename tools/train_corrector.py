@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import unet
-from corrector_cases import KINDS, ON_GRIDS, draw_case, kind_of
+from corrector_cases import KINDS, ON_GRIDS, OTHER_MODELS, SLENDER, draw_case, kind_of
 from joblib import Parallel, delayed
 from torch.nn import functional
 
@@ -32,7 +32,7 @@ from shapeprior.geometry.overlap import overlap
 STAGES = (  # kinds, cases of each, steps, and the rate of learning
     (range(68), 60, 2000, 0.01),
     (range(KINDS), 140, 15500, 0.01),
-    ([*ON_GRIDS, *range(KINDS)], 50, 6000, 0.005),
+    ([*ON_GRIDS, *OTHER_MODELS, *SLENDER, *range(KINDS)], 50, 5500, 0.005),
 )
 BATCH, CHANNELS = 32, 22
 SOUND = 0.02  # of its area: a mask with fewer wrong pixels is best left alone
@@ -101,8 +101,8 @@ def generate(number, stage, options):
     strangers = (prepared(n, options.work)[0] for n in STAGES[0][0] if n != number)
     others = [mask for one in strangers for mask in one.unseen[:4] if mask.ndim == prior.ndim]
     examples, cases = [], STAGES[stage][1]
-    cases = cases // 2 if prior.ndim == 3 else 5 * cases if number in ON_GRIDS else cases
-    for _ in range(cases):
+    cases *= 5 if number in ON_GRIDS else 0.5 if prior.ndim == 3 and number not in SLENDER else 1
+    for _ in range(int(cases)):
         if (case := draw_case(kind, others, rng)) is None or case.seen.extent is None:
             continue
         box = None

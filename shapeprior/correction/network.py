@@ -129,11 +129,9 @@ class Answer:
         return bool(self.soundness[0].min() > FITTED.least_soundness)
 
     def harmless(self) -> "Answer":
-        """Where the observation may well be sound, none of its certain pixels is changed."""
-        lacking, having = self.log_odds.swapaxes(0, 1)
-        kept = np.stack([np.minimum(lacking, -BELIEVED), np.maximum(having, BELIEVED)], 1)
-        is_sound = self.soundness[:, None] > FITTED.least_soundness
-        return replace(self, log_odds=np.where(is_sound, kept, self.log_odds))
+        """Where the observation may well be sound, only an evident fault is changed."""
+        doubt = BELIEVED * (self.soundness > FITTED.least_soundness).astype(np.float32)
+        return replace(self, log_odds=self.log_odds + np.stack([-doubt, doubt], 1) / 2)
 
     @cached_property
     def probability(self) -> np.ndarray:
