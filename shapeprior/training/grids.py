@@ -6,6 +6,7 @@ import numpy as np
 
 from ..geometry import windows
 from ..geometry.pose import Frame, Pose, as_floats
+from ..keywords import keyword
 from ..models.base import sample_step
 from .shapes import Shape, require_size
 
@@ -49,8 +50,9 @@ def common_grid(shapes: list[Shape], wanted: object) -> tuple[int, ...]:
         require_size(shape, grid)
     if wanted is not None or np.prod(grid) > MAX_CELLS:
         raise ValueError(
-            f'with align="none" the grid is the masks\' own size, of at most {MAX_CELLS:,} pixels; '
-            'shrink the masks, or use align="auto"'
+            f"with {keyword('align', 'none')} the grid is the masks' own size, of at most "
+            f"{MAX_CELLS:,} pixels; "
+            f"shrink the masks, or use {keyword('align', 'auto')}"
         )
     return grid
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...inputs import Box, Spacing, as_image, as_weight
+from ...keywords import keyword
 from ...protocol import ShapePrior, traits_of
 from ..shape_term import ShapeTerm
 from .contact import excluding, layers_of, others_than, shared_out
@@ -53,7 +54,9 @@ class MultiTracker:
     ) -> None:
         self._term = None if prior is None else ShapeTerm(prior, spacing=spacing)
         if prior is not None and (prior.ndim != 2 or traits_of(prior).input_shape):
-            raise ValueError('to track, train the prior on 2-D masks, and not with align="none"')
+            raise ValueError(
+                f"to track, train on 2-D masks, and not with {keyword('align', 'none')}"
+            )
         if not patience >= 0:
             raise ValueError(f"patience must be a number of frames, 0 or more, not {patience!r}")
         self._weight, self._patience = as_weight(weight), patience

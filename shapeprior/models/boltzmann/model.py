@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...keywords import keyword
 from ..base import Examples, Model, Posterior, Progress
 from ..checks import require_positive, require_whole
 from .evidence import split
@@ -66,7 +67,8 @@ class _BoltzmannMachine(Model):
         grid = examples.counts.shape[2:]
         if len(grid) != 2:
             raise ValueError(
-                f'{self.name} models 2-D shapes only; for volumes use model="shapeodds"'
+                f"{self.name} models 2-D shapes only; for volumes use "
+                f"{keyword('model', 'shapeodds')}"
             )
         data = self._training_set(examples)
         known = self._state.machine if isinstance(self._state, Trained) else self._state
@@ -159,7 +161,9 @@ class SBM(_BoltzmannMachine):
 
     def _training_set(self, examples: Examples) -> TrainingSet:
         if examples.counts.shape[1] > 2 or examples.seeds is not None:
-            raise ValueError('sbm models binary masks; for part labels or seeds use model="msbm"')
+            raise ValueError(
+                f"sbm models binary masks; for parts or seeds use {keyword('model', 'msbm')}"
+            )
         return TrainingSet(examples.counts, 1)
 
 
