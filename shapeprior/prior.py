@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .affines import takes_affine
+from .affines import in_space, takes_affine
 from .correction.adaptation import adapted
 from .correction.calibration import calibrated
 from .correction.corrector import Corrector
 from .correction.network import Answer
+from .geometry.orientation import Orientation
 from .inference import typicality as quality
 from .inference.completion import completed
 from .inference.deviation import Deviation
 from .inference.results import Results, verdict
 from .inference.sampling import draw_in_image, draw_masks, draw_parts
 from .inference.seeds import estimate_from_seeds
-from .inputs import Box, Spacing, as_classes, as_mask, as_numbers, as_spacing
+from .inputs import Box, Spacing, as_classes, as_mask, as_numbers, as_prediction, as_spacing
 from .models.base import Model
 from .models.blends import FEWEST_TO_HIDE
 from .protocol import Fit, Status, Traits
@@ -210,12 +211,12 @@ class Prior:
         """
         known = ~as_mask(missing, "missing", self._observe(observed, None, spacing).shape)
         seen = self._observe(observed, known, spacing)
-        if (found := find(self.fitter, seen, None, init)) is None:
+        if (estimate := completed(self.fitter, seen, init)) is None:
             return self._results.empty(seen)
-        scene, match = found
-        estimate = self.fitter.anchored(scene, match, warm_start(self.fitter, init))
-        status = partial(self._verdict, seen, None, init)
-        return self._results.believing(seen, completed(self.fitter, scene, estimate), status)
+        fit = self._results.believing(seen, estimate, "ok")
+        # A few known slices look like no object, so it is the completed shape that is judged.
+        whole = seen if known.all() else self._observe(fit.mask, None, spacing)
+        return fit.replaced(status=partial(self._verdict, whole, None, init))
 
     @takes_affine
     def log_prob(
@@ -343,11 +344,18 @@ class Prior:
         truths: Iterable[ArrayLike],
         *,
         spacing: Spacing = None,
+        affine: ArrayLike | None = None,
     ) -> "Prior":
         """A copy whose corrector is adapted to a segmenter, from a few of its outputs.
 
         `robust_fit` and `adapters.refine` use this, and `save` keeps it.
         """
+        if affine is not None:
+            turn, spacing = Orientation.of(affine), in_space(self, affine, spacing)[1]
+            spacing = turn.reordered(as_spacing(spacing, 3) or ())
+            read = partial(as_prediction, name="each map", ndim=3, labels=self.labels)
+            probabilities = map(turn.to_canonical, map(read, probabilities))
+            truths = map(turn.to_canonical, map(read, truths))
         observe = partial(self._observe, known=None, spacing=spacing)
         corrector = Corrector(self.fitter, self.record)
         record = calibrated(corrector, probabilities, truths, observe, self._results.corrected)

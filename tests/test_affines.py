@@ -69,6 +69,12 @@ def test_a_fit_is_turned_back_whole(prior, organs, damaged):
     )
 
 
+def test_calibration_takes_an_affine_too(prior, organs, damaged):
+    canonical = prior.calibrate([damaged], [organs[6]], spacing=SPACING)
+    turned = prior.calibrate([stored(damaged)], [stored(organs[6])], affine=AFFINE)
+    assert_allclose(turned.record.adaptation, canonical.record.adaptation, atol=0.01)
+
+
 def test_without_its_affine_a_sound_mask_is_still_not_damaged(prior, organs):
     for turned, spacing in ((stored(organs[6]), (2.5, 1.5, 2)), (organs[6][::-1, ::-1], SPACING)):
         result = adapters.refine(turned, prior, spacing=spacing)

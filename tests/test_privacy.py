@@ -1,13 +1,16 @@
 """Someone with a model file tries to read the training masks back, and fails."""
 
+import json
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scenes import QUICK
 
 import shapeprior as sp
+from shapeprior.cli import main
 from shapeprior.geometry.resample import warp
 from shapeprior.models.boltzmann import storage
 from shapeprior.registration.blending import blended
@@ -52,6 +55,11 @@ def test_the_same_attack_reads_a_file_of_format_1_until_it_is_saved_again(tmp_pa
     assert best_overlaps(masks, guesses_from(OLD_FILE)).min() == 1
     sp.load(OLD_FILE).save(tmp_path / "again")
     assert best_overlaps(masks, guesses_from(tmp_path / "again")).mean() < 0.9
+
+
+def test_info_tells_of_the_masks_in_an_old_file():
+    facts = json.loads(CliRunner().invoke(main, ["info", str(OLD_FILE), "--json"]).stdout)
+    assert facts["training_masks_can_be_read_back"]
 
 
 def test_a_boltzmann_machine_remembers_no_single_shape(animals):

@@ -244,6 +244,15 @@ def test_a_part_without_evidence_stays_absent(parts_prior, truth, form):
     assert result.mask[labels == 7].mean() < 0.2
 
 
+def test_relabelled_pixels_count_as_change(parts_prior, truth):
+    labels = in_parts(truth)
+    given = np.where(band(truth, 0.4, 0.6) & truth, 7, labels)
+    result = refine(given, parts_prior)
+    assert result.change == pytest.approx((result.labels != given).sum() / truth.sum())
+    assert result.change > 0.05
+    assert_array_equal(refine(given, parts_prior, max_change=0.01).labels, given)
+
+
 def test_a_plain_mask_is_divided_into_parts(parts_prior, truth):
     assert (refine(truth, parts_prior).labels == in_parts(truth))[truth].mean() > 0.8
 

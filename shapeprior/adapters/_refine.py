@@ -41,7 +41,7 @@ class Refinement:
     """Unless it is "ok", `mask` is the input. That holds no object ("empty"), is unlike the prior's
     object ("poor_fit"), or would change by more than `max_change` ("too_much_change")."""
     change: float
-    """The pixels that the repair adds and removes, as a share of the input's object."""
+    """Known pixels that are added, removed or relabelled, as a share of the input's object."""
     fit: Fit = field(repr=False)
     """The shape that the prior expects, and its pose."""
     others: tuple[Fit, ...] = field(repr=False)
@@ -166,7 +166,7 @@ def refine(
     if absent:
         labels = np.where(np.isin(labels, absent), output.labels(window), labels)
     patch = _Patch(window, np.where(labels > 0, inside, np.minimum(inside, 0.5)), labels)
-    change = output.change_to(window, labels > 0)
+    change = output.change_to(window, labels)
     others = tuple(map(view.lifted, _others(term, given > 0.5, labels > 0)))
     if max_change is not None and change > max_change:
         return unchanged("too_much_change", change, others)

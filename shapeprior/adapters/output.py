@@ -105,9 +105,11 @@ class Output:
         blocks = windows.bounds((sizes > sizes.max() / 20)[pieces]) or windows.whole(coarse.shape)
         return windows.clipped(widened(coarse.in_pixels(blocks), 0.5), self.shape)
 
-    def change_to(self, window: Window, mask: np.ndarray) -> float:
+    def change_to(self, window: Window, labels: np.ndarray) -> float:
         """How many known pixels differ from a result in a window, as a share of the object's."""
         before = unpacked(self.bits[window[:-1]], self.shape)[..., window[-1]]
-        after = mask if self._known is None else mask & self._known[window]
+        after = labels > 0 if self._known is None else (labels > 0) & self._known[window]
         differing = self.area + np.count_nonzero(after) - 2 * np.count_nonzero(after & before)
+        if len(self.areas):
+            differing += np.count_nonzero(after & before & (labels != self.labels(window)))
         return float(differing / max(self.area, 1))

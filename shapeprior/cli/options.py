@@ -59,7 +59,9 @@ jobs = click.option(
     help="Files at a time. By default, as many as the cores and the memory allow.",
 )
 skip_existing = click.option(
-    "--skip-existing", is_flag=True, help="Pass over the files whose outputs are already there."
+    "--skip-existing",
+    is_flag=True,
+    help="Pass over files whose output and report row exist.",
 )
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Also replace files that this command did not write."

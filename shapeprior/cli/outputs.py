@@ -64,7 +64,9 @@ class Outputs:
     def set_aside(self, path: Path) -> None:
         """Rename an earlier run's output, which would pass for that of an input that failed."""
         outdated = _outdated(path)
-        if path.is_file() and (not os.path.lexists(outdated) or self.is_own(outdated)):
+        while os.path.lexists(outdated) and not self.is_own(outdated):  # that one is the user's
+            outdated = _outdated(outdated)
+        if path.is_file():
             is_own = self.is_own(path)
             path.replace(outdated)  # first, since that works on a full disk too
             if is_own:

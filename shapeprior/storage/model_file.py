@@ -41,6 +41,12 @@ def load(path: str | PathLike[str]) -> tuple[Fitter, Record]:
         return fitter, _record(header["record"], arrays, len(fitter.frame.grid))
 
 
+def holds_masks(path: str | PathLike[str]) -> bool:
+    """Whether the file is of the format that kept the training masks, which loading drops."""
+    with archive.reading(path) as (header, _):
+        return bool(header["version"] == 1)
+
+
 def _migrate(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """Format 1 held the training masks, then deformed copies of all but the suspects, in turn."""
     shapes, masks = arrays["gallery"], int(header["record"]["shapes"])

@@ -11,6 +11,7 @@ import click
 import shapeprior as sp
 
 from .. import options
+from ..messages import note
 
 
 @click.command()
@@ -18,7 +19,12 @@ from .. import options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 def info(prior_file: Path, as_json: bool) -> None:
     """Say what a prior is, and what it can do."""
+    from ...storage.model_file import holds_masks
+
     facts = _facts(sp.load(prior_file))
+    if holds_masks(prior_file):
+        facts["training_masks_can_be_read_back"] = True
+        note("This file is of format 1. To drop its training masks, load it and save it again.")
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return
