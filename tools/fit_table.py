@@ -11,7 +11,6 @@ change. The verdict's two thresholds are chosen last, on kinds that the correcto
 import argparse
 import json
 from dataclasses import asdict, replace
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +29,8 @@ OF_COMPLETION = {"far", "near", "reach", "guess", "ridge", "bandwidth"}
 OF_VERDICT = ("least_belonging", "least_soundness")
 SEEN, CASES = range(60), 6
 UNSEEN, VERDICTS = range(KINDS, KINDS + 18), 70
-HARM = 3  # the cost of overlap that a repair loses, against the worth of what it gains;
-# and as much again if the mask was sound
-WRONG_STATUS = 0.15  # in overlap
+REFUSED = 0.04  # of the prior's own objects, sound or spoiled
+DAMAGED = 0.015  # of its sound masks, by an overlap of 0.05
 
 
 def scores(number, work, tables, of_completion):
@@ -89,20 +87,13 @@ def outcomes(number, options):
 
 
 def thresholds(options):
-    """The pair that is worth most, among tenths."""
+    """The highest that refuse, and that damage, no more than is allowed."""
     rows = Parallel(options.jobs)(delayed(outcomes)(number, options) for number in UNSEEN)
-    belongs, soundness, should_belong, gain, before = np.vstack(rows).T
-    np.save(options.work / "outcomes.npy", np.vstack(rows))
-
-    harm = np.where(before > 0.98, HARM**2, HARM)
-
-    def worth(pair):
-        is_ok = belongs > pair[0]
-        gained = np.where(is_ok & (soundness <= pair[1]), np.minimum(gain, harm * gain), 0)
-        return gained.mean() - WRONG_STATUS * np.mean(is_ok == 1 - should_belong)
-
-    best = max(product(np.arange(1, 10) / 10, repeat=2), key=worth)
-    return dict(zip(OF_VERDICT, map(float, best), strict=True))
+    rows = np.vstack(rows)
+    belongs, soundness, _, gain, before = rows[rows[:, 2] == 1].T
+    harmed = np.where(gain < -0.05, soundness, 1)[before > 0.98]
+    chosen = np.quantile(belongs, REFUSED), np.quantile(harmed, DAMAGED, method="lower")
+    return {name: round(float(one), 2) for name, one in zip(OF_VERDICT, chosen, strict=True)}
 
 
 def main():
