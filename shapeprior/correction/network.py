@@ -5,13 +5,15 @@ parts, and knows no object; `tools/train_corrector.py` trains it.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage as ndi
 
 from .. import networks
+from ..geometry.overlap import overlap
 from ..kernels.logistic import sigmoid
 from ..registration.fitted import FITTED
 from ..registration.fitting import Estimate
@@ -85,12 +87,16 @@ class Query:
 
     def answer(self) -> "Answer":
         """A volume's is the mean of the answers for its slices, in each direction."""
-        outputs = np.mean([self._run(normal) for normal in self.normals], 0)
+        outputs = reduce(iadd, map(self._run, self.normals))
+        outputs /= len(self.normals)
         shown = np.maximum(self.maps.observed[0], self.maps.predicted[0]) > 0
         # Empty slices say nothing of the whole, so each counts by how much object it shows.
-        belongs, overlap = sigmoid(outputs[0, 2:4, shown | ~shown.any()].mean(0)).tolist()
+        belongs, expected = sigmoid(outputs[0, 2:4, shown | ~shown.any()].mean(0)).tolist()
+        # The network takes plain balls and boxes for foreign, even where the gallery is of those.
+        observed, known = self.maps.observed[0], self.maps.known[0]
+        belongs = max(belongs, overlap(observed > 0, self.maps.consensus[0] * known > 0) ** 3)
         has_outline = bool(self.seen.values.min() <= 0)
-        return Answer(self, outputs[:, :2], belongs * has_outline, overlap, sigmoid(outputs[:, 4]))
+        return Answer(self, outputs[:, :2], belongs * has_outline, expected, sigmoid(outputs[:, 4]))
 
     def _run(self, normal: int | None) -> np.ndarray:
         """``(labels, outputs, *shape)``."""

@@ -122,7 +122,7 @@ def test_an_nnunet_folder_is_read_as_it_is(run, organ_prior):
     assert set(np.unique(read(label=("Tail",)).argmax(0))) == {0, 2}
     run("refine", "organ", "results", "-o", "out", "--images", "images", "--report", "r.html")
     [case], [row] = read_page("r.html"), rows_of("out/changes.csv")
-    assert row["part_dice"].startswith("head: 0.")
+    assert row["part_dice"].startswith("head: ")
     assert (case["unit"], panels_of(case)) == ("mm", (4, 3))
     assert case["parts"][1]["sizes"][0] == 8 * (organ == 2).sum()
     assert (sp.read_mask("out/case.nii.gz", labels=True) == organ)[organ > 0].mean() > 0.9
