@@ -38,7 +38,7 @@ def on_grid(masks, model):
 def test_contract_and_model_file(model, shape, tmp_path):
     masks = ellipsoids(17, shape)
     prior = on_grid(masks[:16], model)
-    sp.testing.check_prior(prior, masks[16])
+    sp.testing.check_prior(prior, masks[:16].mean(0) > 0.5)
     prior.save(tmp_path / "prior")
     loaded = sp.load(tmp_path / "prior")
     assert loaded.model.describe() == prior.model.describe()

@@ -13,7 +13,6 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from .. import networks
-from ..geometry.overlap import overlap
 from ..kernels.logistic import sigmoid
 from ..registration.fitted import FITTED
 from ..registration.fitting import Estimate
@@ -92,9 +91,6 @@ class Query:
         shown = np.maximum(self.maps.observed[0], self.maps.predicted[0]) > 0
         # Empty slices say nothing of the whole, so each counts by how much object it shows.
         belongs, expected = sigmoid(outputs[0, 2:4, shown | ~shown.any()].mean(0)).tolist()
-        # The network takes plain balls and boxes for foreign, even where the gallery is of those.
-        observed, known = self.maps.observed[0], self.maps.known[0]
-        belongs = max(belongs, overlap(observed > 0, self.maps.consensus[0] * known > 0) ** 3)
         has_outline = bool(self.seen.values.min() <= 0)
         return Answer(self, outputs[:, :2], belongs * has_outline, expected, sigmoid(outputs[:, 4]))
 
