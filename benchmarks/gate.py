@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from joblib import Memory, Parallel, delayed
 from scipy import ndimage as ndi
-from scipy.special import logit
+from scipy import special
 
 import shapeprior as sp
 from shapeprior import adapters
@@ -40,7 +40,9 @@ class MeanShape(sp.models.Model):
         return self._log_odds.shape
 
     def learn(self, examples, rng, progress):
-        return replace(self, _log_odds=logit(examples.counts[:, 1].mean(0).clip(1e-4, 1 - 1e-4)))
+        return replace(
+            self, _log_odds=special.logit(examples.counts[:, 1].mean(0).clip(1e-4, 1 - 1e-4))
+        )
 
     def infer(self, counts, init=None, steps=None):
         return sp.models.Posterior(self._log_odds, np.zeros(1), self.log_prob(counts[None])[0])
@@ -75,11 +77,11 @@ class Uncorrected:
 def prior_of(masks, variant, train):
     """`variant` is a model's name, or a part of the default prior that is taken away."""
     if variant == "mean":
-        prior = train(masks, model=MeanShape())
+        prior = sp.train(masks, model=MeanShape())
         mean = np.uint8(prior.fitter.gallery.shapes.mean(0, keepdims=True))
         return replace(prior, fitter=replace(prior.fitter, gallery=Gallery(mean)))
     if variant == "no-model":
-        return train(masks, model=MeanShape())
+        return sp.train(masks, model=MeanShape())
     if variant == "no-corrector":
         return Uncorrected(train(masks, model="shapeodds"))
     if variant == "no-adaptation":
