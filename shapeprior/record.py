@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .geometry.pose import Pose, affine, as_floats
+from .geometry.pose import Pose, as_floats
+from .geometry.resample import resized_matrix
+from .geometry.windows import whole
 
 FEWEST_TO_CALIBRATE = 20
 
@@ -46,8 +48,7 @@ class Placement:
         growth = np.divide(shape, self.image_shape)
         if not np.allclose(growth, growth.mean(), rtol=1 / max(self.shares.shape[1:])):
             return None
-        step = np.divide(shape, self.shares.shape[1:])
-        return affine(np.diag(step), (step - 1) / 2)
+        return resized_matrix(whole(shape), self.shares.shape[1:])
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from ..geometry import windows
-from ..geometry.pose import affine
-from ..geometry.resample import Pyramid, block_matrix, warp
+from ..geometry.resample import Pyramid, block_matrix, resized_matrix, warp
 from ..geometry.windows import Window
 
 SIDE = {2: 64, 3: 48}  # cells, as the network was trained
@@ -24,8 +23,7 @@ class Canvas:
     @classmethod
     def over(cls, window: Window, matrix: np.ndarray, shape: tuple[int, ...]) -> "Canvas":
         """Covers a window of the lattice that `matrix` maps to pixels."""
-        step = np.divide(windows.shape_of(window), shape)
-        return cls(matrix @ affine(np.diag(step), windows.start_of(window) + (step - 1) / 2), shape)
+        return cls(matrix @ resized_matrix(window, shape), shape)
 
     @classmethod
     def around(

@@ -6,8 +6,8 @@ import operator
 import cv2
 import numpy as np
 
-from .pose import affine
-from .windows import Window, footprint, start_of, whole
+from .pose import affine, as_floats
+from .windows import Window, footprint, shape_of, start_of, whole
 
 WIDEST_BLOCK = 1.2  # cells: a pyramid is read at the coarsest level whose blocks are no wider
 _XY_ORDER = np.array([[4, 3, 5], [1, 0, 2]])  # OpenCV's matrix, from a flat (row, column) one
@@ -92,10 +92,15 @@ def block_means(array: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
     return array.astype(np.float32, copy=False)
 
 
-def block_matrix(window: Window, factors: tuple[int, ...] | int = 1) -> np.ndarray:
+def block_matrix(window: Window, factors: tuple[float, ...] | int = 1) -> np.ndarray:
     """From the indices of a window's block means to pixels."""
     factors = (factors,) * len(window) if isinstance(factors, int) else factors
     return affine(np.diag(factors), start_of(window) + (np.array(factors) - 1) / 2)
+
+
+def resized_matrix(window: Window, shape: tuple[int, ...]) -> np.ndarray:
+    """From the indices of a window that was `resized` to `shape`, to pixels."""
+    return block_matrix(window, as_floats(np.divide(shape_of(window), shape)))
 
 
 class Pyramid:

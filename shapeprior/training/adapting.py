@@ -11,8 +11,8 @@ from ..correction.errors import Errors
 from ..correction.network import Answer
 from ..dice import trial_errors
 from ..geometry import windows
-from ..geometry.pose import affine, as_floats
-from ..geometry.resample import blur
+from ..geometry.pose import as_floats
+from ..geometry.resample import blur, resized_matrix
 from ..inference.results import Results
 from ..models.blends import FEWEST_TO_HIDE
 from ..record import Placement
@@ -29,8 +29,7 @@ def placement_of(shapes: list[Shape]) -> Placement | None:
     if len(shapes) < FEWEST_TO_HIDE or any(shape.image_shape != size for shape in shapes):
         return None
     thumbnail = tuple(min(side, THUMBNAIL) for side in size)
-    step = np.divide(size, thumbnail)
-    matrix = affine(np.diag(step), (step - 1) / 2)
+    matrix = resized_matrix(windows.whole(size), thumbnail)
     shares = np.mean([shape.scene.on_grid(matrix, thumbnail)[1:] for shape in shapes], 0)
     return Placement(size, np.array([np.rint(255 * blur(one, 1)) for one in shares], np.uint8))
 
